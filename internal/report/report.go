@@ -1,0 +1,84 @@
+// Package report defines the document that every measuring command yields.
+//
+// It is a stored format: fields may be added, and none may be renamed, removed
+// or given another meaning.
+package report
+
+// Schema is the version of the document that this build writes.
+const Schema = 1
+
+// Report holds the judged results for a set of targets. It is safe to share:
+// it names what leaks, and holds the values only if the user asked for them.
+type Report struct {
+	Schema int `json:"schema"`
+	// Tool is the version of sandgauge that judged the targets.
+	Tool        string     `json:"tool,omitempty"`
+	AsOf        Date       `json:"as_of"`
+	Database    *Database  `json:"database,omitempty"`
+	Targets     []Target   `json:"targets"`
+	Orderings   []Ordering `json:"orderings,omitempty"`
+	Warnings    []string   `json:"warnings,omitempty"`
+	ThreatModel string     `json:"threat_model,omitempty"`
+	NotChecked  []string   `json:"not_checked,omitempty"`
+}
+
+// Database describes the advisory data behind axes 1.4 to 1.6.
+type Database struct {
+	Date Date `json:"date"`
+}
+
+// Settings says who chose the configuration that was measured.
+type Settings string
+
+// The sources of a configuration.
+const (
+	SettingsOurs     Settings = "ours"
+	SettingsOperator Settings = "operator"
+	SettingsDefaults Settings = "engine-defaults"
+)
+
+// Target is one sandbox, or one engine build, and its checks.
+type Target struct {
+	Name     string   `json:"name"`
+	Driver   string   `json:"driver,omitempty"`
+	Settings Settings `json:"settings,omitempty"`
+	// Launch is the launcher's name and those flags that hold no secret.
+	Launch []string `json:"launch,omitempty"`
+	Host   *Host    `json:"host,omitempty"`
+	Engine Engine   `json:"engine"`
+	// Error says why the target could not be measured in full.
+	Error     string    `json:"error,omitempty"`
+	Notes     []string  `json:"notes,omitempty"`
+	Processes []Process `json:"processes,omitempty"`
+	Checks    Checks    `json:"checks"`
+}
+
+// Host is the machine on which a target was measured.
+type Host struct {
+	OS     string `json:"os"`
+	Arch   string `json:"arch"`
+	Kernel string `json:"kernel,omitempty"`
+	Root   bool   `json:"root"`
+}
+
+// Process is one host-side process of a sandbox.
+type Process struct {
+	Name     string `json:"name"`
+	Role     string `json:"role"`
+	Threads  int    `json:"threads"`
+	Filtered int    `json:"threads_filtered"`
+}
+
+// Ordering places targets on one axis, best first. Axes are never combined.
+type Ordering struct {
+	// Axis is the paper's number, "1.1" to "1.6".
+	Axis    string `json:"axis"`
+	Title   string `json:"title"`
+	Measure string `json:"measure"`
+	// Kernel is set on axis 1.1, which compares only targets that reach the
+	// same kind of kernel.
+	Kernel Kernel `json:"kernel,omitempty"`
+	// Places holds the names of the targets at each place. Ties share one.
+	Places     [][]string `json:"places"`
+	Unmeasured []string   `json:"unmeasured,omitempty"`
+}

@@ -1,0 +1,90 @@
+// Package userfile reads the files that users bring and writes the ones that
+// they ask for.
+package userfile
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Read returns the content of a file of at most limit bytes.
+func Read(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, describe(path, err)
+	}
+	defer f.Close()
+	return ReadFrom(f, path, limit)
+}
+
+// ReadFrom is Read for a stream, called name in errors.
+func ReadFrom(r io.Reader, name string, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if err != nil {
+		return nil, describe(name, err)
+	}
+	if int64(len(data)) > limit {
+		return nil, fmt.Errorf("%s: larger than the limit of %d KiB", name, limit>>10)
+	}
+	return data, nil
+}
+
+// Text undoes what editors and shells do to a text file: a byte order mark,
+// UTF-16 (as PowerShell writes it) and CRLF.
+func Text(data []byte) []byte {
+	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
+		data = decoded
+	}
+	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+}
+
+// Write replaces the file at path in one step, so that a failure leaves the
+// old content whole. The umask applies to perm. A path that is not a regular
+// file, such as /dev/stdout or a pipe, is written in place.
+func Write(path string, data []byte, perm fs.FileMode) error {
+	old, err := os.Stat(path)
+	if err == nil && !old.Mode().IsRegular() {
+		return describe(path, os.WriteFile(path, data, perm))
+	}
+	target := path
+	if err == nil {
+		perm &= old.Mode().Perm() // never widen what the user narrowed
+		if target, err = filepath.EvalSymlinks(path); err != nil {
+			return describe(path, err)
+		}
+	}
+	temp := filepath.Join(filepath.Dir(target), ".sandgauge-"+rand.Text())
+	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return describe(path, err)
+	}
+	_, err = f.Write(data)
+	if err = cmp.Or(err, f.Sync(), f.Close()); err == nil {
+		err = os.Rename(temp, target)
+	}
+	if err != nil {
+		os.Remove(temp)
+	}
+	return describe(path, err)
+}
+
+// describe names the file as the user did, once, followed by the bare cause.
+func describe(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
