@@ -1,0 +1,136 @@
+package version
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Range is a run of versions. A zero end is no bound.
+type Range struct {
+	Low, High Version
+	// AboveLow leaves Low out, and BelowHigh leaves High out.
+	AboveLow, BelowHigh bool
+}
+
+// Only returns the range that holds v alone.
+func Only(v Version) Range { return Range{Low: v, High: v} }
+
+var boundPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[\s,]*(<=|>=|==|<|>|=)?\s*((?i:release )?[^\s,<>=]+)[\s,]*`)
+})
+
+// ParseRange reads bounds that must all hold, such as ">= 21.0, < 51.2". A bare
+// version is that version alone, and "*" is every version.
+func ParseRange(text string) (Range, error) {
+	var r Range
+	rest := strings.TrimSpace(text)
+	if rest == "*" {
+		return r, nil
+	}
+	for first := true; first || rest != ""; first = false {
+		m := boundPattern().FindStringSubmatch(rest)
+		if m == nil {
+			return Range{}, fmt.Errorf("%q is not a range such as \">=1.3.0, <1.3.3\"", clip(text))
+		}
+		rest = rest[len(m[0]):]
+		v, err := Parse(m[2])
+		if err != nil {
+			return Range{}, err
+		}
+		low, high := !strings.HasPrefix(m[1], "<"), !strings.HasPrefix(m[1], ">")
+		if low && !r.Low.IsZero() || high && !r.High.IsZero() {
+			return Range{}, fmt.Errorf("%q bounds one side twice; give each branch its own range", clip(text))
+		}
+		if low {
+			r.Low, r.AboveLow = v, m[1] == ">"
+		}
+		if high {
+			r.High, r.BelowHigh = v, m[1] == "<"
+		}
+	}
+	if r.endsBefore(r) {
+		return Range{}, fmt.Errorf("%q holds no version", clip(text))
+	}
+	return r, nil
+}
+
+// endsBefore reports whether all of r lies below the start of other.
+func (r Range) endsBefore(other Range) bool {
+	if r.High.IsZero() || other.Low.IsZero() {
+		return false
+	}
+	c := r.High.Compare(other.Low)
+	return c < 0 || c == 0 && (r.BelowHigh || other.AboveLow)
+}
+
+// Overlaps reports whether some version is in both ranges.
+func (r Range) Overlaps(other Range) bool { return !r.endsBefore(other) && !other.endsBefore(r) }
+
+// Covers reports whether every version of other is in r.
+func (r Range) Covers(other Range) bool {
+	if !r.Low.IsZero() {
+		if c := r.Low.Compare(other.Low); c > 0 || c == 0 && r.AboveLow && !other.AboveLow {
+			return false
+		}
+	}
+	if r.High.IsZero() {
+		return true
+	}
+	c := r.High.Compare(other.High)
+	return !other.High.IsZero() && (c > 0 || c == 0 && (!r.BelowHigh || other.BelowHigh))
+}
+
+func (r Range) String() string {
+	if !r.Low.IsZero() && r.Low.Equal(r.High) {
+		return "=" + r.Low.text
+	}
+	var bounds []string
+	add := func(op string, strict bool, v Version) {
+		if !strict {
+			op += "="
+		}
+		if !v.IsZero() {
+			bounds = append(bounds, op+v.text)
+		}
+	}
+	add(">", r.AboveLow, r.Low)
+	add("<", r.BelowHigh, r.High)
+	if len(bounds) == 0 {
+		return "*"
+	}
+	return strings.Join(bounds, ", ")
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (r Range) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (r *Range) UnmarshalText(text []byte) (err error) {
+	*r, err = ParseRange(string(text))
+	return err
+}
+
+// Ranges is a set of versions: those in any of its ranges.
+type Ranges []Range
+
+// Has reports whether v is in the set.
+func (rs Ranges) Has(v Version) bool { return rs.Covers(Only(v)) }
+
+// Covers reports whether one of the ranges holds all of r.
+func (rs Ranges) Covers(r Range) bool {
+	return slices.ContainsFunc(rs, func(own Range) bool { return own.Covers(r) })
+}
+
+// Overlaps reports whether the set holds some version of r.
+func (rs Ranges) Overlaps(r Range) bool { return slices.ContainsFunc(rs, r.Overlaps) }
+
+func (rs Ranges) String() string {
+	texts := make([]string, len(rs))
+	for i, r := range rs {
+		texts[i] = r.String()
+	}
+	return strings.Join(texts, "; ")
+}
