@@ -1,0 +1,77 @@
+package seccomp
+
+import (
+	"slices"
+
+	"github.com/sandgauge/sandgauge/internal/seccomp/bdd"
+)
+
+// Primitive says whether a filter stands in the way of one of the study's 14
+// kernel primitives. Something else, such as a missing capability, still may.
+type Primitive struct {
+	Name string
+	// Through lists the architectures on which it gets through, or on which a
+	// filter was too costly to rule that out.
+	Through []Arch
+	// ByPath marks one that is reached by opening a file. A filter cannot see
+	// which file.
+	ByPath bool
+}
+
+// route is a syscall that reaches a primitive if its first argument, under mask,
+// is value.
+type route struct {
+	syscall     string
+	mask, value uint32
+}
+
+const cloneNewUser = 0x10000000
+
+var openRoutes = []route{{syscall: "open"}, {syscall: "openat"}, {syscall: "openat2"}, {syscall: "creat"}, {syscall: "open_by_handle_at"}, {syscall: "io_uring_enter"}}
+
+var primitiveRoutes = []struct {
+	name   string
+	routes []route // nil for openRoutes
+}{
+	{"bpf", []route{{syscall: "bpf"}}},
+	{"io_uring_setup", []route{{syscall: "io_uring_setup"}}},
+	{"userfaultfd", []route{{syscall: "userfaultfd"}}},
+	// clone3 takes its flags in memory, where a filter cannot look.
+	{"unprivileged_userns_clone", []route{{"unshare", cloneNewUser, cloneNewUser}, {"clone", cloneNewUser, cloneNewUser}, {syscall: "clone3"}}},
+	{"keyctl_add_key", []route{{syscall: "add_key"}}},
+	{"perf_event_open", []route{{syscall: "perf_event_open"}}},
+	{"ptrace_traceme", []route{{"ptrace", 0xffffffff, 0}}},
+	{"mount_tmpfs", []route{{syscall: "mount"}, {syscall: "fsopen"}}},
+	{"clone3", []route{{syscall: "clone3"}}},
+	{"dev_kvm", nil},
+	{"dev_fuse", nil},
+	{"dev_net_tun", nil},
+	{"cgroup_v1_release_agent_w", nil},
+	{"proc_sys_kernel_printk_w", nil},
+}
+
+func (s *solver) primitives(native Arch) []Primitive {
+	byPath := s.through(native, openRoutes)
+	var all []Primitive
+	for _, p := range primitiveRoutes {
+		if p.routes == nil {
+			all = append(all, Primitive{Name: p.name, Through: byPath, ByPath: true})
+		} else {
+			all = append(all, Primitive{Name: p.name, Through: s.through(native, p.routes)})
+		}
+	}
+	return all
+}
+
+func (s *solver) through(native Arch, routes []route) []Arch {
+	return slices.DeleteFunc(native.Family(), func(arch Arch) bool {
+		return !slices.ContainsFunc(routes, func(r route) bool {
+			number, ok := arch.Number(r.syscall)
+			return ok && s.ask(func(m *machine, in *input) bdd.Node {
+				masked := m.alu(aluAnd, in[wordArgs], constant(r.mask))
+				domain, _ := m.split(syscall(arch, number)(m, in), jumpEqual, masked, constant(r.value))
+				return domain
+			}).reach() != Never
+		})
+	})
+}
