@@ -186,6 +186,33 @@ func Refuses(stack Stack, native Arch) (bool, error) {
 	}), nil
 }
 
+// Differences returns, sorted, the syscalls that two stacks may let through for
+// different arguments.
+func Differences(a, b Stack, arch Arch) ([]string, error) {
+	s, err := newSolver(a)
+	if err != nil {
+		return nil, err
+	}
+	other, err := decodeStack(b)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, number := range arch.table().sorted {
+		var theirs bdd.Node
+		ours := s.ask(func(m *machine, in *input) bdd.Node {
+			domain := syscall(arch, number)(m, in)
+			theirs = m.passes(other, in, domain)
+			return domain
+		})
+		if !ours.exact() || ours.pass != theirs {
+			names = append(names, arch.Name(number))
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
 func (s *solver) surface(arch Arch, explain bool) Surface {
 	byDefault, unnamed := s.unnamed(arch)
 	surface := Surface{Arch: arch, ByDefault: byDefault}

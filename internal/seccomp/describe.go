@@ -99,7 +99,16 @@ func (m *machine) alternatives(f bdd.Node) [][]string {
 	slices.SortFunc(rests, func(a, b bdd.Node) int { return cmp.Compare(sets[a].least(), sets[b].least()) })
 	var all [][]string
 	for _, rest := range rests {
-		clause, tails := sets[rest].clause(fieldName(field)), m.alternatives(rest)
+		// Values that need even less of the other fields may be named too, and
+		// often make a simpler set.
+		wider := sets[rest]
+		for _, other := range rests {
+			if m.If(other, bdd.False, rest) == bdd.False {
+				wider.f = m.Or(wider.f, sets[other].f)
+			}
+		}
+		clause := shortest(sets[rest].clause(fieldName(field)), wider.clause(fieldName(field)))
+		tails := m.alternatives(rest)
 		if clause == "" || tails == nil || len(all)+len(tails) > maxAlternatives {
 			return nil
 		}

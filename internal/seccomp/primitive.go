@@ -9,13 +9,13 @@ import (
 // Primitive says whether a filter stands in the way of one of the study's 14
 // kernel primitives. Something else, such as a missing capability, still may.
 type Primitive struct {
-	Name string
+	Name string `json:"name"`
 	// Through lists the architectures on which it gets through, or on which a
 	// filter was too costly to rule that out.
-	Through []Arch
+	Through []Arch `json:"through"`
 	// ByPath marks one that is reached by opening a file. A filter cannot see
 	// which file.
-	ByPath bool
+	ByPath bool `json:"by_path,omitempty"`
 }
 
 // route is a syscall that reaches a primitive if its first argument, under mask,
