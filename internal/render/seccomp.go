@@ -34,7 +34,11 @@ func Seccomp(source string, s *seccomp.Summary, all bool) string {
 	}
 	if len(s.UnknownNames) > 0 {
 		p.WriteByte('\n')
-		p.wrap("Unknown names: ", p.list(s.UnknownNames)+". They are not syscalls here, so their rules were not counted.")
+		quoted := make([]string, len(s.UnknownNames))
+		for i, name := range s.UnknownNames {
+			quoted[i] = strconv.Quote(name) // a stray space must show
+		}
+		p.wrap("Unknown names: ", p.list(quoted)+". They are not syscalls here, so their rules were not counted.")
 	}
 	if len(s.Overlapping) > 0 {
 		p.WriteByte('\n')

@@ -156,9 +156,10 @@ func (g generator) filter() []bpf.RawInstruction {
 			in.Op, in.Jt, in.Jf = pick[uint16](g, 0x15, 0x25, 0x35, 0x45)|pick[uint16](g, 0, 0, 8), skip(), skip()
 		case kind < 8:
 			in.Op = pick[uint16](g, 0x04, 0x14, 0x24, 0x34, 0x44, 0x54, 0x64, 0x74, 0xa4) | pick[uint16](g, 0, 8)
-			if in.Op == 0x64 || in.Op == 0x74 {
+			switch in.Op {
+			case 0x64, 0x74:
 				in.K %= 32
-			} else if in.Op == 0x34 {
+			case 0x34:
 				in.K = max(in.K, 1)
 			}
 		case kind < 9:

@@ -103,7 +103,7 @@ type child struct {
 	first  string
 	in     io.Writer
 	out    *bufio.Reader
-	waited chan error
+	waited chan struct{}
 }
 
 func start(t testing.TB, role string) *child {
@@ -115,7 +115,7 @@ func start(t testing.TB, role string) *child {
 
 func startCommand(t testing.TB, cmd *exec.Cmd) *child {
 	t.Helper()
-	c := &child{Cmd: cmd, waited: make(chan error, 1)}
+	c := &child{Cmd: cmd, waited: make(chan struct{})}
 	c.Stderr = os.Stderr
 	in, _ := c.StdinPipe()
 	out, _ := c.StdoutPipe()
@@ -125,7 +125,7 @@ func startCommand(t testing.TB, cmd *exec.Cmd) *child {
 	}
 	c.pid = c.Process.Pid
 	line, err := c.out.ReadString('\n')
-	go func() { c.waited <- c.Wait(); close(c.waited) }()
+	go func() { _ = c.Wait(); close(c.waited) }()
 	t.Cleanup(func() { in.Close(); <-c.waited })
 	if c.first = strings.TrimSpace(line); err != nil {
 		t.Fatal(err)
@@ -138,8 +138,13 @@ func startCommand(t testing.TB, cmd *exec.Cmd) *child {
 func (c *child) assertUndisturbed(t *testing.T) {
 	t.Helper()
 	fmt.Fprintln(c.in, "ping")
-	if line, err := c.out.ReadString('\n'); line != "ping\n" || len(c.waited) > 0 {
+	if line, err := c.out.ReadString('\n'); line != "ping\n" {
 		t.Fatalf("the process answered %q, %v", line, err)
+	}
+	select {
+	case <-c.waited:
+		t.Fatal("Wait returned while the process runs")
+	default:
 	}
 	threads, _, _ := list(c.pid)
 	for _, thread := range threads {

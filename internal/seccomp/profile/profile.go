@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/sandgauge/sandgauge/internal/seccomp"
@@ -100,7 +101,9 @@ func unmarshal(text []byte, into any) error {
 	if e, ok := errors.AsType[*json.SyntaxError](err); ok {
 		offset = e.Offset
 	} else if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		offset, err = e.Offset, fmt.Errorf("%q cannot take this %s", e.Field, e.Value)
+		key := e.Field[strings.LastIndexByte(e.Field, '.')+1:]
+		key = strings.ToLower(key[:min(1, len(key))]) + key[min(1, len(key)):]
+		offset, err = e.Offset, fmt.Errorf("%q cannot take this %s", key, e.Value)
 	} else {
 		return err
 	}

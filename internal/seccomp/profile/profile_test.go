@@ -142,7 +142,7 @@ func badInputs() map[string]string {
 		`{}`:                        "not a seccomp profile",
 		"{\n  \"defaultAction\": }": "line 2, column 20: invalid character",
 		`{"defaultAction": "SCMP_`:  "unexpected end of JSON input",
-		`{"defaultAction": 1}`:      "line 1, column 19: ",
+		`{"defaultAction": 1}`:      `line 1, column 19: "defaultAction" cannot take this number`,
 		`{"syscalls": []}`:          "defaultAction: the action is missing",
 		`{"linux": {"seccomp": {"defaultAction": "allow"}}}`:                                                                                          `linux.seccomp.defaultAction: unknown action "allow"`,
 		`{"defaultAction": "SCMP_ACT_LOG", "architectures": ["SCMP_ARCH_X86-64"]}`:                                                                    `architectures[0]: unknown architecture "SCMP_ARCH_X86-64"; did you mean "SCMP_ARCH_X86_64"?`,
