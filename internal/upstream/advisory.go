@@ -30,10 +30,9 @@ type Advisory struct {
 	// Disclosed is the earliest public mention that is known.
 	Disclosed report.Date `json:"disclosed,omitzero"`
 	// Class is one of Classes, or empty.
-	Class       string   `json:"class,omitempty"`
-	Extent      string   `json:"extent,omitempty"`
-	ClassSource string   `json:"class_source,omitempty"`
-	CVSS        *float64 `json:"cvss,omitempty"`
+	Class       string `json:"class,omitempty"`
+	Extent      string `json:"extent,omitempty"`
+	ClassSource string `json:"class_source,omitempty"`
 	// Affected holds the versions that have the flaw, and Unsure those that
 	// may. With neither, every version may.
 	Affected version.Ranges `json:"affected,omitempty"`
@@ -43,14 +42,14 @@ type Advisory struct {
 	Fix       Fix               `json:"fix,omitzero"`
 	Backports []Backport        `json:"backports,omitempty"`
 	Note      string            `json:"note,omitempty"`
-	// Conflicts says where a record disagrees with the reviewed range.
-	Conflicts []string `json:"conflicts,omitempty"`
-	// Reviewed marks a range that was checked against the other sources, and
-	// that no imported record replaces.
-	Reviewed bool `json:"reviewed,omitempty"`
 	// Unconfirmed marks an advisory known only through third parties.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	Withdrawn   bool `json:"withdrawn,omitempty"`
+
+	// Conflicts says where its records disagree, and Own that the user wrote
+	// its range. Resolve works both out.
+	Conflicts []string `json:"-"`
+	Own       bool     `json:"-"`
 }
 
 // Fix is the commit that fixed a flaw.
@@ -68,14 +67,18 @@ type Fix struct {
 type Backport struct {
 	// Distribution is ID:VERSION_ID, as in os-release.
 	Distribution string `json:"distribution"`
-	Format       string `json:"format"`
-	Package      string `json:"package"`
+	// Package is empty for whichever package holds the engine.
+	Package string `json:"package,omitempty"`
+	Format  string `json:"format,omitempty"`
 	// Fixed is the first package version with the fix, empty if there is none.
 	Fixed   string      `json:"fixed,omitempty"`
 	WontFix bool        `json:"wont_fix,omitempty"`
 	Record  string      `json:"record"`
 	Date    report.Date `json:"date,omitzero"`
 }
+
+// ranged reports whether anything is known of the affected versions.
+func (a *Advisory) ranged() bool { return len(a.Affected)+len(a.Unsure) > 0 }
 
 // IDs returns the advisory's id and its aliases.
 func (a *Advisory) IDs() []string { return append([]string{a.ID}, a.Aliases...) }

@@ -56,13 +56,13 @@ func (f *finding) consult(pkg *report.Package, asOf report.Date) {
 // covers reports whether the record speaks of this package on this release of
 // this distribution.
 func (b *Backport) covers(pkg *report.Package) bool {
-	if b.Format != pkg.Format || pkg.Name != "" && pkg.Name != b.Package {
+	if b.Package != "" && (b.Format != pkg.Format || pkg.Name != "" && pkg.Name != b.Package) {
 		return false
 	}
 	id, release, _ := strings.Cut(b.Distribution, ":")
 	ownID, ownRelease, _ := strings.Cut(pkg.Distribution, ":")
 	if pkg.Distribution == "" {
-		return pkg.Version == b.Fixed
+		return b.Fixed != "" && pkg.Version == b.Fixed
 	}
 	// A version that was typed in says only "el9", and the rebuilds of
 	// Enterprise Linux keep its version numbers.

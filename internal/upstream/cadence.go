@@ -76,10 +76,15 @@ func (j *judgement) daysOut(f finding) (least, most int) {
 	}
 	// A fix with no row was tagged after the table ends, and by the time that
 	// its advisory named it.
-	if !f.Disclosed.IsZero() {
-		least = j.asOf.DaysSince(f.Disclosed)
+	most = max(j.asOf.DaysSince(j.ReleasesAsOf), 0)
+	if f.Disclosed.IsZero() {
+		return 0, most
 	}
-	return least, max(least, j.asOf.DaysSince(j.ReleasesAsOf))
+	least = j.asOf.DaysSince(f.Disclosed)
+	if f.Own || j.lags.model == coordinated { // the advisory came with the release
+		return least, least
+	}
+	return least, max(least, most)
 }
 
 func (j *judgement) daysUnpatched() report.Check {
@@ -92,6 +97,9 @@ func (j *judgement) daysUnpatched() report.Check {
 		}
 		if high > most {
 			most, reason = high, fmt.Sprintf("Since %s fixed %s.", f.fix.Version, f.ID)
+			if f.fix.Date.IsZero() {
+				reason += " That release is dated by its advisory."
+			}
 		}
 	}
 	return report.Between(unpatchedID, least, most, reason)

@@ -28,9 +28,11 @@ type DB struct {
 	Schema int `json:"schema"`
 	// Updated is the day on which every source was last searched.
 	Updated report.Date `json:"date"`
-	Caveat  string      `json:"caveat,omitempty"`
-	Sources []string    `json:"sources,omitempty"`
-	Engines []*Project  `json:"engines"`
+	// Reviewed is the day on which the engines' Advisories and Fuzzing were.
+	Reviewed report.Date `json:"reviewed"`
+	Caveat   string      `json:"caveat,omitempty"`
+	Sources  []string    `json:"sources,omitempty"`
+	Engines  []*Project  `json:"engines"`
 }
 
 // Project is one engine's upstream.
@@ -38,9 +40,12 @@ type Project struct {
 	Name  string       `json:"name"`
 	Class report.Class `json:"class"`
 	// Repository is OWNER/NAME on GitHub.
-	Repository string     `json:"repository"`
-	Fuzzing    Fuzzing    `json:"fuzzing"`
+	Repository string  `json:"repository"`
+	Fuzzing    Fuzzing `json:"fuzzing"`
+	// Advisories holds the reviewed advisories, and after Resolve all of them.
 	Advisories []Advisory `json:"advisories,omitempty"`
+	// Records holds what was imported, one for each source and flaw.
+	Records []Record `json:"records,omitempty"`
 	// ReleasesAsOf is the day up to which Releases is complete.
 	ReleasesAsOf report.Date `json:"releases_as_of"`
 	// Releases is in order of version.
@@ -74,7 +79,17 @@ var embedded []byte
 // before changing it.
 func Embedded() (*DB, error) { return loadEmbedded() }
 
-var loadEmbedded = sync.OnceValues(func() (*DB, error) { return Decode(embedded) })
+var loadEmbedded = sync.OnceValues(func() (*DB, error) {
+	db, err := Seed()
+	if err != nil {
+		return nil, err
+	}
+	return db.Resolve(), nil
+})
+
+// Seed returns a copy of the built-in database as it is stored, for records to
+// be added to.
+func Seed() (*DB, error) { return Decode(embedded) }
 
 // Decode reads a stored database.
 func Decode(data []byte) (*DB, error) {
@@ -94,6 +109,11 @@ func Decode(data []byte) (*DB, error) {
 		}
 		for _, a := range p.Advisories {
 			if err := a.Validate(); err != nil {
+				return nil, fmt.Errorf("%s: %w", p.Name, err)
+			}
+		}
+		for _, r := range p.Records {
+			if err := r.Validate(); err != nil {
 				return nil, fmt.Errorf("%s: %w", p.Name, err)
 			}
 		}
@@ -128,7 +148,7 @@ func (db *DB) Clone() *DB {
 	out.Engines = make([]*Project, len(db.Engines))
 	for i, p := range db.Engines {
 		own := *p
-		own.Advisories, own.Releases = slices.Clone(p.Advisories), slices.Clone(p.Releases)
+		own.Advisories, own.Records, own.Releases = slices.Clone(p.Advisories), slices.Clone(p.Records), slices.Clone(p.Releases)
 		out.Engines[i] = &own
 	}
 	return &out
@@ -176,9 +196,13 @@ func CanonicalName(name string) string {
 
 // Release returns the row of the release table for v.
 func (p *Project) Release(v version.Version) (Release, bool) {
-	i, ok := slices.BinarySearchFunc(p.Releases, v, func(r Release, v version.Version) int { return r.Version.Compare(v) })
+	i, ok := p.findRelease(v)
 	if !ok {
 		return Release{}, false
 	}
 	return p.Releases[i], true
+}
+
+func (p *Project) findRelease(v version.Version) (int, bool) {
+	return slices.BinarySearchFunc(p.Releases, v, func(r Release, v version.Version) int { return r.Version.Compare(v) })
 }

@@ -32,6 +32,7 @@ func (db *DB) JudgePinned(e report.Engine, pinned, asOf report.Date) report.Chec
 	} else {
 		j.at = at
 	}
+	j.lags = j.measureLags()
 	var cves report.Checks
 	for _, a := range j.known {
 		f := j.find(a)
@@ -73,6 +74,7 @@ type judgement struct {
 	unplaced     string // why at is not known
 	known        []*Advisory
 	findings     []finding
+	lags         lags
 }
 
 // finding is what one advisory means for the build.
@@ -134,6 +136,9 @@ func (j *judgement) check(f finding) report.Check {
 	if f.Note != "" {
 		c.Reason += " " + f.Note
 	}
+	if len(f.Conflicts) > 0 {
+		c.Reason += " Records conflict: see sandgauge db status."
+	}
 	switch {
 	case f.result != report.Affected:
 	case f.backport != nil && f.backport.Fixed != "":
@@ -177,7 +182,7 @@ func (j *judgement) upgrade() (best version.Version, left int) {
 		}
 		open := 0
 		for _, a := range j.known {
-			if a.Affected.Has(v) || a.Unsure.Has(v) || len(a.Affected)+len(a.Unsure) == 0 {
+			if a.Affected.Has(v) || a.Unsure.Has(v) || !a.ranged() {
 				open++
 			}
 		}

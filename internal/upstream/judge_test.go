@@ -42,7 +42,11 @@ func judge(t testing.TB, db *DB, build, asOf string) report.Checks {
 }
 
 func TestEmbeddedIsCanonical(t *testing.T) {
-	data, err := builtIn(t).Encode()
+	seed, err := Seed()
+	if err != nil {
+		t.Fatal(err)
+	}
+	data, err := seed.Encode()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -134,7 +138,7 @@ func TestVerdict(t *testing.T) {
 		{"runc@1.1.4", "2023-03-10", verdict{Result: report.Moderate, Remedy: "No fixed release is known. Look in the advisories for a workaround."}},
 		{"crun@1.8.1", "2026-12-25", verdict{Result: report.Frozen, Remedy: "Upgrade to 1.28. That leaves 2 with no known fix."}},
 		{"firecracker@1.16.1", "2026-11-10", verdict{Result: report.Moderate, Remedy: "Upgrade to 1.16.2."}},
-		{"firecracker@1.16.1", "2026-12-25", verdict{report.Unmeasured, report.Moderate, report.Frozen, "Upgrade to 1.16.2."}},
+		{"gvisor@20260817.0", "2026-11-25", verdict{report.Unmeasured, report.Moderate, report.Frozen, "Upgrade to 20260831.0."}},
 		{"runc@1.3.5+dev", "2026-06-20", verdict{report.Unmeasured, report.Current, report.Moderate, "Upgrade to 1.3.6."}},
 		{"runc@", "2026-12-25", verdict{Result: report.Unmeasured}},
 		{"qemu@7.2", "2026-12-25", verdict{Result: report.Unmeasured}},
@@ -215,7 +219,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte(`{"schema":1,"date":"2026-01-01","engines":[null]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if db, err := Decode(data); err == nil {
-			judge(t, db, db.Names()[0]+"@0.9", "2026-01-01")
+			judge(t, db.Resolve(), db.Names()[0]+"@0.9", "2026-01-01")
 		}
 	})
 }

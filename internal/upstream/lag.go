@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -55,43 +54,54 @@ func modelOf(lag int) string {
 	return coordinated
 }
 
-func (j *judgement) lag() report.Checks {
-	var lags []int
-	var each []string
-	models := map[string]int{}
+// lags is the upstream lag of every advisory that has one.
+type lags struct {
+	days    []int
+	each    []string
+	byModel map[string]int
+	// model is that of at least two thirds of them, else mixed.
+	model string
+}
+
+func (j *judgement) measureLags() lags {
+	l := lags{byModel: map[string]int{}, model: mixed}
 	for _, a := range j.known {
 		if days, ok := j.lagOf(a); ok {
-			lags = append(lags, days)
-			each = append(each, fmt.Sprintf("%s %+d", a.ID, days))
-			models[modelOf(days)]++
+			l.days = append(l.days, days)
+			l.each = append(l.each, fmt.Sprintf("%s %+d", a.ID, days))
+			l.byModel[modelOf(days)]++
 		}
 	}
+	for name, n := range l.byModel {
+		if 3*n >= 2*len(l.days) {
+			l.model = name
+		}
+	}
+	slices.Sort(l.days)
+	if l.model == silent {
+		slices.Reverse(l.days) // the tail is the longest silence
+	}
+	return l
+}
+
+func (j *judgement) lag() report.Checks {
+	l := j.lags
 	if len(j.known) == 0 {
 		return missing(j.neverDisclosed(), lagIDs...)
 	}
-	if len(lags) == 0 {
+	if len(l.days) == 0 {
 		return missing("No advisory has both a disclosure date and a dated fix.", lagIDs...)
 	}
-	model := mixed
-	for name, n := range models {
-		if 3*n >= 2*len(lags) {
-			model = name
-		}
-	}
-	checks := report.Checks{report.Measure(modelID, model, fmt.Sprintf("%d coordinated, %d fixed silently first, %d disclosed before a fix.",
-		models[coordinated], models[silent], models[uncoordinated]))}
-	if model == mixed {
-		reason := "The model differs by CVE, so there are no percentiles. Days from disclosure to fix: " + strings.Join(each, ", ") + "."
+	checks := report.Checks{report.Measure(modelID, l.model, fmt.Sprintf("%d coordinated, %d fixed silently first, %d disclosed before a fix.",
+		l.byModel[coordinated], l.byModel[silent], l.byModel[uncoordinated]))}
+	if l.model == mixed {
+		reason := "The model differs by CVE, so there are no percentiles. Days from disclosure to fix: " + strings.Join(l.each, ", ") + "."
 		checks = append(checks, missing(reason, p50ID, p95ID)...)
 	} else {
-		reason := fmt.Sprintf("Days from disclosure to the first fixed release; they run from %d to %d.", slices.Min(lags), slices.Max(lags))
-		slices.SortFunc(lags, cmp.Compare)
-		if model == silent {
-			slices.Reverse(lags) // the tail is the longest silence
-		}
-		checks = append(checks, report.Measure(p50ID, percentile(lags, 50), reason), report.Measure(p95ID, percentile(lags, 95), reason))
+		reason := fmt.Sprintf("Days from disclosure to the first fixed release; they run from %d to %d.", slices.Min(l.days), slices.Max(l.days))
+		checks = append(checks, report.Measure(p50ID, percentile(l.days, 50), reason), report.Measure(p95ID, percentile(l.days, 95), reason))
 	}
-	return append(checks, report.Measure(countID, len(lags), fmt.Sprintf("Those of all %d known advisories that have a dated fix.", len(j.known))))
+	return append(checks, report.Measure(countID, len(l.days), fmt.Sprintf("Those of all %d known advisories that have a dated fix.", len(j.known))))
 }
 
 // percentile uses the nearest rank, so the result is always an observed value.

@@ -117,7 +117,7 @@ func (p *Project) affects(a *Advisory, at place) (report.Result, string) {
 	switch {
 	case sameCommit(a.Fix.Commit, at.commit):
 		return report.NotAffected, "This commit is the fix."
-	case len(a.Affected)+len(a.Unsure) == 0:
+	case !a.ranged():
 		return report.Unknown, "No record gives the affected versions."
 	case !a.Affected.Overlaps(at.span) && !a.Unsure.Overlaps(at.span):
 		return report.NotAffected, fmt.Sprintf("Outside the affected range (%s).", a.Affected)

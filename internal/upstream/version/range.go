@@ -127,6 +127,36 @@ func (rs Ranges) Covers(r Range) bool {
 // Overlaps reports whether the set holds some version of r.
 func (rs Ranges) Overlaps(r Range) bool { return slices.ContainsFunc(rs, r.Overlaps) }
 
+// Without returns the set less what the fixes repair: each fixed release and
+// the rest of its branch, and all that follows the last fix in a range that has
+// no end. Ranges that others cover are dropped.
+func (rs Ranges) Without(fixes []Version) Ranges {
+	fixes = slices.SortedFunc(slices.Values(fixes), Version.Compare)
+	var cut Ranges
+	for _, r := range rs {
+		for i, fix := range fixes {
+			if !r.Covers(Only(fix)) {
+				continue
+			}
+			cut = append(cut, Range{Low: r.Low, AboveLow: r.AboveLow, High: fix, BelowHigh: true})
+			r.Low, r.AboveLow = fix.nextSeries(), false
+			if last := fixes[len(fixes)-1]; r.High.IsZero() && (i == len(fixes)-1 || r.Low.Compare(last) > 0) {
+				r.High = fix
+			}
+		}
+		cut = append(cut, r)
+	}
+	cut = slices.DeleteFunc(cut, func(r Range) bool { return r.endsBefore(r) })
+	slices.SortStableFunc(cut, func(a, b Range) int { return a.Low.Compare(b.Low) })
+	var out Ranges
+	for _, r := range cut {
+		if !out.Covers(r) {
+			out = append(slices.DeleteFunc(out, r.Covers), r)
+		}
+	}
+	return out
+}
+
 func (rs Ranges) String() string {
 	texts := make([]string, len(rs))
 	for i, r := range rs {

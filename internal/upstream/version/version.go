@@ -106,15 +106,14 @@ func (v Version) Prerelease() bool { return v.stage != final }
 // are. Such a version cannot be compared with one that is not.
 func (v Version) Dated() bool { return v.part(0) >= 2000_01_01 && v.part(0) <= 9999_12_31 }
 
-// SameSeries reports whether v and other share their first two numbers.
-func (v Version) SameSeries(other Version) bool {
-	return v.part(0) == other.part(0) && v.part(1) == other.part(1)
-}
-
-// Series returns the first pre-release that v's series could have, which is
-// where a fix on v's release branch starts to matter.
-func (v Version) Series() Version {
-	s := join(v.part(0), v.part(1), 0)
+// nextSeries returns the start of the release branch after v's. A project that
+// has got to a two-digit first number, as Cloud Hypervisor and gVisor have,
+// branches by that number; the others branch by the second.
+func (v Version) nextSeries() Version {
+	s := join(v.part(0), v.part(1)+1, 0)
+	if v.part(0) >= 10 {
+		s = join(v.part(0)+1, 0)
+	}
 	s.text, s.stage = s.text+"-alpha0", alpha
 	return s
 }
