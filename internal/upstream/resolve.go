@@ -164,7 +164,7 @@ func combine(records []*Record) Advisory {
 	}
 	slices.SortFunc(all.Fixed, version.Version.Compare)
 	all.Fixed = slices.CompactFunc(all.Fixed, version.Version.Equal)
-	all.Affected, all.Unsure = all.Affected.Without(all.Fixed), all.Unsure.Without(all.Fixed)
+	all.Affected = all.Affected.Without(all.Fixed)
 	if definite {
 		all.Unsure = nil
 	}

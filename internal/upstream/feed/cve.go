@@ -111,17 +111,20 @@ func (c *collector) unnamed(db *upstream.DB, title string, products []cveProduct
 }
 
 func (r *ranges) cve(product cveProduct) {
+	var rest version.Range // the versions to which defaultStatus applies
 	for _, v := range product.Versions {
 		end := cmp.Or(v.LessThan, v.LessThanOrEqual)
 		switch {
-		case v.Status == "unaffected" && open(end):
+		case v.Status == "unaffected" && !open(v.Version):
 			r.fixedIn(v.Version)
-		case v.Status == "unaffected":
-			r.unaffected(v.Version, end, v.LessThan == "", product.DefaultStatus == "affected")
+		case v.Status == "unaffected": // those from before the flaw came in
+			if last, ok := r.release(end); ok {
+				rest = version.Range{Low: last, AboveLow: v.LessThan == ""}
+			}
 		case v.Status != "affected":
 			r.unread = true
 		case end == "":
-			r.text(v.Version)
+			r.unread = !r.text(v.Version) || r.unread
 		case end == v.Version && v.LessThan != "": // some issuers repeat the fix as the start
 			r.between("", end, false)
 		default:
@@ -135,20 +138,8 @@ func (r *ranges) cve(product cveProduct) {
 			}
 		}
 	}
-	if product.DefaultStatus == "affected" && len(r.record.Affected) == 0 {
-		r.between("", "", false)
-	}
-}
-
-// unaffected reads a run of versions that is free of the flaw: either those
-// from before it came in, or a branch from its fix on.
-func (r *ranges) unaffected(low, high string, inclusive, restAffected bool) {
-	if !open(low) {
-		r.fixedIn(low)
-		return
-	}
-	if v, ok := r.release(high); ok && restAffected {
-		r.add(&r.record.Affected, version.Range{Low: v, AboveLow: inclusive})
+	if product.DefaultStatus == "affected" {
+		r.add(&r.record.Affected, rest)
 	}
 }
 

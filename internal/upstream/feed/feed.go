@@ -131,7 +131,7 @@ func plainError(err error) error {
 		if wrong.Field == "" {
 			return fmt.Errorf("a JSON %s is not a record", wrong.Value)
 		}
-		return fmt.Errorf("%q cannot be a JSON %s", wrong.Field, wrong.Value)
+		return fmt.Errorf("%q cannot be a JSON %s", strings.ToLower(wrong.Field), wrong.Value)
 	}
 	return err
 }

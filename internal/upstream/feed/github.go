@@ -58,8 +58,11 @@ func fromGitHub(db *upstream.DB, p *upstream.Project, data []byte) (found, error
 	c := collect(base)
 	r := c.of(p)
 	for _, v := range packages {
-		r.text(v.Range)
-		r.fixedIn(v.Patched)
+		read, patched := r.text(v.Range), r.fixedIn(v.Patched)
+		if !read && patched {
+			r.between("", "", false) // all before the fixes
+		}
+		r.unread = r.unread || !read && !patched
 	}
 	return c.found(), nil
 }

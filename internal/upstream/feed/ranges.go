@@ -99,13 +99,15 @@ func (r *ranges) add(to *version.Ranges, span version.Range) {
 	}
 }
 
-// fixedIn adds the releases that text lists as fixes.
-func (r *ranges) fixedIn(text string) {
+// fixedIn adds the releases that text lists as fixes, and reports whether there
+// were any.
+func (r *ranges) fixedIn(text string) (found bool) {
 	for _, m := range boundPattern().FindAllStringSubmatch(text, -1) {
 		if v, ok := r.release(m[2]); ok {
-			r.record.Fixed = append(r.record.Fixed, v)
+			r.record.Fixed, found = append(r.record.Fixed, v), true
 		}
 	}
+	return found
 }
 
 var boundPattern = sync.OnceValue(func() *regexp.Regexp {
@@ -133,16 +135,16 @@ var wordings = sync.OnceValue(func() (all []struct {
 	return all
 })
 
-// text adds a range written as free text, such as ">= 21.0, < 51.2".
-func (r *ranges) text(original string) {
+// text adds a range written as free text, such as ">= 21.0, < 51.2", and
+// reports whether it could be read.
+func (r *ranges) text(original string) bool {
 	text := original
 	for _, w := range wordings() {
 		text = w.pattern.ReplaceAllString(text, w.bounds)
 	}
 	bounds := boundPattern().FindAllStringSubmatch(text, -1)
 	if len(bounds) == 0 || strings.Trim(boundPattern().ReplaceAllString(text, ""), " ,;|.\t\n") != "" {
-		r.unread = true
-		return
+		return false
 	}
 	low := ""
 	for i, m := range bounds {
@@ -165,6 +167,7 @@ func (r *ranges) text(original string) {
 	if low != "" {
 		r.between(low, "", false)
 	}
+	return true
 }
 
 func (r *ranges) only(text string) {
@@ -181,13 +184,14 @@ func (r *ranges) finish() upstream.Record {
 	a := &r.record.Advisory
 	slices.SortFunc(a.Fixed, version.Version.Compare)
 	a.Fixed = slices.CompactFunc(a.Fixed, version.Version.Equal)
-	everything := version.Range{}
-	switch stated := len(a.Affected)+len(a.Unsure) > 0; {
-	case !stated && len(a.Fixed) > 0:
-		a.Affected = version.Ranges{everything}
-	case stated && r.unread:
-		a.Unsure = append(a.Unsure, everything)
+	everything := version.Ranges{{}}
+	stated := len(a.Affected)+len(a.Unsure) > 0
+	if !stated && len(a.Fixed) > 0 {
+		a.Affected = everything
 	}
 	a.Affected, a.Unsure = a.Affected.Without(a.Fixed), a.Unsure.Without(a.Fixed)
+	if stated && r.unread {
+		a.Unsure = everything
+	}
 	return r.record
 }
