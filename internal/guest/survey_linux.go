@@ -1,0 +1,133 @@
+package guest
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandgauge/sandgauge/internal/mountinfo"
+	"github.com/sandgauge/sandgauge/internal/wire"
+)
+
+const (
+	maxFindings = 20000
+	maxEntries  = 20000
+)
+
+// trail is a tree of the names to follow from a directory.
+type trail map[string]trail
+
+// trails holds every tail of every landmark. Any of a landmark's parents may be
+// mounted under any name, so each tail is looked for at each mount point.
+func trails(landmarks []string) trail {
+	top := trail{}
+	for _, landmark := range landmarks {
+		names := strings.Split(strings.Trim(landmark, "/"), "/")
+		for i := range names {
+			t := top
+			for _, name := range names[i:] {
+				if t[name] == nil {
+					t[name] = trail{}
+				}
+				t = t[name]
+			}
+		}
+	}
+	delete(top, "")
+	return top
+}
+
+type surveyor struct {
+	mounted      map[string]bool
+	seen         map[string]*wire.Node
+	found, chars []wire.Item
+	partial      string
+}
+
+// survey returns the mount points, and below each the landmarks, sockets and
+// block devices. Character devices come apart. It opens only directories.
+func survey(landmarks []string, hostMountInfo []byte) (found, chars []wire.Item, partial string) {
+	s := &surveyor{mounted: map[string]bool{"/": true}, seen: map[string]*wire.Node{}}
+	table, _ := readFile("/proc/self/mountinfo", maxFile)
+	if len(table) == 0 {
+		table = hostMountInfo
+	}
+	if len(table) == 0 {
+		s.partial = "the sandbox has no mount table; mount /proc in it"
+	} else if len(table) >= maxFile {
+		s.partial = "the mount table is too long"
+	}
+	for _, m := range mountinfo.Parse(table) {
+		if m.Type != "autofs" { // a look inside would mount it
+			s.mounted[m.Point] = true
+		}
+	}
+	top := trails(landmarks)
+	for _, point := range slices.Sorted(maps.Keys(s.mounted)) {
+		s.visit(point, top)
+	}
+	return s.found, s.chars, s.partial
+}
+
+func (s *surveyor) visit(name string, next trail) {
+	node, known := s.seen[name]
+	if !known {
+		if len(s.seen) >= maxFindings {
+			s.partial = "there are too many mounts and devices"
+			return
+		}
+		node, _ = StatNode(name) // what the probe cannot reach, the workload cannot
+		s.seen[name] = node
+		switch {
+		case node == nil:
+		case node.Type == wire.Char:
+			s.chars = append(s.chars, wire.Item{Name: name, Node: node})
+		default:
+			node.Mounted = s.mounted[name]
+			s.found = append(s.found, wire.Item{Name: name, Node: node})
+		}
+	}
+	if node == nil || node.Type != wire.Dir || len(next) == 0 {
+		return
+	}
+	entries, whole := list(name)
+	for _, e := range entries {
+		child := path.Join(name, e.Name())
+		switch below, wanted := next[e.Name()]; {
+		case e.Type()&fs.ModeSymlink != 0:
+			// A linked directory is visited under its own name.
+			if wanted && !isDir(child) {
+				s.visit(child, nil)
+			}
+		case wanted, e.Type()&(fs.ModeSocket|fs.ModeDevice) != 0:
+			s.visit(child, below)
+		}
+	}
+	if !whole {
+		// A directory that cannot be listed may still be searched.
+		for _, child := range slices.Sorted(maps.Keys(next)) {
+			s.visit(path.Join(name, child), next[child])
+		}
+	}
+}
+
+func list(dir string) (entries []fs.DirEntry, whole bool) {
+	f, err := os.Open(dir)
+	if err != nil {
+		return nil, false
+	}
+	defer f.Close()
+	entries, err = f.ReadDir(maxEntries)
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries, (err == nil || errors.Is(err, io.EOF)) && len(entries) < maxEntries
+}
+
+func isDir(name string) bool {
+	st, err := os.Stat(name)
+	return err == nil && st.IsDir()
+}

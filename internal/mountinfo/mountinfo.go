@@ -1,0 +1,42 @@
+// Package mountinfo parses /proc/PID/mountinfo, as proc_pid_mountinfo(5)
+// describes it, on any operating system: a guest's table may be judged
+// anywhere.
+package mountinfo
+
+import (
+	"slices"
+	"strings"
+)
+
+// Mount is one line of the table.
+type Mount struct {
+	// Device is "major:minor".
+	Device string
+	// Root is the path, within its file system, that is mounted at Point.
+	Root, Point  string
+	Type, Source string
+	SuperOptions string
+}
+
+// Parse returns the mounts in text. It passes over a line that is not one.
+func Parse(text []byte) []Mount {
+	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
+	var mounts []Mount
+	for line := range strings.Lines(string(text)) {
+		// An empty source leaves two spaces, so this is not strings.Fields.
+		f := strings.Split(strings.TrimSuffix(line, "\n"), " ")
+		const fixedFields = 6
+		if len(f) < fixedFields {
+			continue
+		}
+		tail := f[fixedFields:]
+		if tail = tail[slices.Index(tail, "-")+1:]; len(tail) < 3 || len(tail) == len(f)-fixedFields {
+			continue
+		}
+		mounts = append(mounts, Mount{
+			Device: f[2], Root: unescape.Replace(f[3]), Point: unescape.Replace(f[4]),
+			Type: tail[0], Source: unescape.Replace(tail[1]), SuperOptions: tail[2],
+		})
+	}
+	return mounts
+}

@@ -1,0 +1,96 @@
+package wire
+
+// Record is the answer to one step.
+type Record struct {
+	Step
+	Items []Item `json:"items,omitempty"`
+	// Partial says why the items are not all that there is.
+	Partial string `json:"partial,omitempty"`
+}
+
+// Item is one file, fact or attempt, as found and without judgement.
+type Item struct {
+	Name string `json:"name"`
+	Data []byte `json:"data,omitempty"`
+	Node *Node  `json:"node,omitempty"`
+
+	// Errno names the error, such as "EPERM".
+	Errno string `json:"errno,omitempty"`
+	// Signal names the signal that ended the call.
+	Signal string `json:"signal,omitempty"`
+	// Void marks a call that reported success and did nothing.
+	Void bool `json:"void,omitempty"`
+	// Untried says why there is no outcome.
+	Untried string `json:"untried,omitempty"`
+	// Value is what an ioctl returned.
+	Value int64 `json:"value,omitempty"`
+
+	// Syscall and Args are the call that was made, so that the host can put
+	// it to the sandbox's filter.
+	Syscall string   `json:"syscall,omitempty"`
+	Args    []uint64 `json:"args,omitempty"`
+	// Control is the errno for the same call with arguments so malformed that
+	// the kernel rejects them before it checks any permission.
+	Control string `json:"control,omitempty"`
+
+	// Items holds a primitive's further attempts, or a device's ioctls.
+	Items []Item `json:"items,omitempty"`
+}
+
+// OK reports whether the item was read, or the attempt succeeded.
+func (i Item) OK() bool { return i.Errno == "" && i.Signal == "" && i.Untried == "" && !i.Void }
+
+// CharDevices names the item of a Devices record whose Value counts the
+// character devices that were found, opened or not.
+const CharDevices = "character devices"
+
+// Node is what stat, statfs and access say of a path.
+type Node struct {
+	Type NodeType `json:"type"`
+	Dev  uint64   `json:"dev"`
+	Ino  uint64   `json:"ino"`
+	// Device is "major:minor" for a device node.
+	Device string `json:"device,omitempty"`
+	// Mtime and Ctime are in nanoseconds. They still identify a host file
+	// behind an overlay or a file server, which renumber Dev and Ino.
+	Mtime int64 `json:"mtime"`
+	Ctime int64 `json:"ctime"`
+	// FS is the magic number of the file system, from statfs(2).
+	FS int64 `json:"fs,omitempty"`
+	// ReadOnly and NoDev are flags of the mount.
+	ReadOnly bool `json:"ro,omitempty"`
+	NoDev    bool `json:"nodev,omitempty"`
+	// Mounted marks a mount point.
+	Mounted bool `json:"mounted,omitempty"`
+	// ReadErrno and WriteErrno are empty if access(2) allows it.
+	ReadErrno  string `json:"r,omitempty"`
+	WriteErrno string `json:"w,omitempty"`
+}
+
+// NodeType is a kind of file.
+type NodeType string
+
+// The kinds of file.
+const (
+	Dir    NodeType = "dir"
+	File   NodeType = "file"
+	Socket NodeType = "socket"
+	Block  NodeType = "block"
+	Char   NodeType = "char"
+	Other  NodeType = "other"
+)
+
+// Magic numbers of file systems, from statfs(2).
+const (
+	ProcFS   = 0x9fa0
+	SysFS    = 0x62656572
+	CgroupFS = 0x27e0eb
+)
+
+// The device numbers of the three device primitives, from the kernel's
+// Documentation/admin-guide/devices.txt.
+const (
+	DeviceKVM  = "10:232"
+	DeviceFUSE = "10:229"
+	DeviceTUN  = "10:200"
+)
