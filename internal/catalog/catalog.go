@@ -3,6 +3,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -41,16 +42,23 @@ type Entry struct {
 	Axis      string
 	Scale     Scale
 	Direction Direction
+	// Grave marks an exposure that can make the engine irrelevant.
+	Grave bool
 	// What says what is measured, Why why it matters, and Limits what the
 	// result does not show.
 	What, Why, Limits string
 	// Remedy says what to do about a bad result.
 	Remedy string
+	// Remedies gives it in the terms of one engine, by report.Engine's name.
+	Remedies map[string]string
 }
+
+// RemedyFor returns what to do about a bad result on the named engine.
+func (e Entry) RemedyFor(engine string) string { return cmp.Or(e.Remedies[engine], e.Remedy) }
 
 // All returns every entry, in the order of a report.
 var All = sync.OnceValue(func() []Entry {
-	return slices.Concat(upstreamEntries)
+	return slices.Concat(matrixEntries, engineEntries, surfaceEntries(), exposureEntries, leakEntries(), layerEntries, upstreamEntries)
 })
 
 // Lookup returns the entry that describes the check with the given id.

@@ -183,6 +183,12 @@ func (c Check) Name() string {
 	return name
 }
 
+// FullEscape reports whether a cve/* check is of an Escape that is neither
+// limited nor potential.
+func (c Check) FullEscape() bool {
+	return c.Advisory != nil && c.Advisory.Class == ClassEscape && c.Advisory.Extent == ""
+}
+
 // Checks is a target's flat list of checks.
 type Checks []Check
 

@@ -1,0 +1,164 @@
+package audit
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"io"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sandgauge/sandgauge/internal/catalog"
+	"github.com/sandgauge/sandgauge/internal/driver"
+	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/guest"
+	"github.com/sandgauge/sandgauge/internal/host"
+	"github.com/sandgauge/sandgauge/internal/payload"
+	"github.com/sandgauge/sandgauge/internal/scratch"
+	"github.com/sandgauge/sandgauge/internal/wire"
+)
+
+var holdStep = wire.Step{Op: wire.Hold}
+
+// launch is one run of the probe in one sandbox.
+type launch struct {
+	target Target
+	dryRun func([]string)
+
+	plan     wire.Plan
+	evidence evidence.Target
+	sandbox  driver.Sandbox
+
+	input       chan []byte
+	ready, done chan struct{}
+	// readers are the host's reads that overlap the sandbox's shutdown.
+	readers sync.WaitGroup
+}
+
+func newLaunch(t Target) *launch {
+	return &launch{
+		target: t, input: make(chan []byte, 8), ready: make(chan struct{}), done: make(chan struct{}),
+		plan: wire.Plan{
+			Nonce: rand.Text()[:12], Steps: slices.Concat([]wire.Step{holdStep}, catalog.GuestSteps()),
+			// A guest that we boot has only its own /dev/kvm.
+			NoKVM: host.KVMForbidden() && !t.SuppliedKernel,
+		},
+		evidence: evidence.Target{
+			Name: t.Name, Driver: t.Kind, Settings: t.Settings, Launch: t.Public, Notes: t.Notes,
+			SuppliedKernel: t.SuppliedKernel, Host: host.Describe(),
+			Unseen: "the launcher held back the probe's output until the sandbox was gone; let the output through at once",
+		},
+	}
+}
+
+// run fills in the evidence.
+func (l *launch) run(ctx context.Context) {
+	if err := l.target.Unavailable; err != nil {
+		l.evidence.Failure = &evidence.Failure{Cause: err.Error()}
+		return
+	}
+	dir, err := scratch.New()
+	if err != nil {
+		l.evidence.Failure = &evidence.Failure{Cause: err.Error()}
+		return
+	}
+	defer func() {
+		if err := dir.Close(); err != nil {
+			l.evidence.Notes = append(l.evidence.Notes, "The launch's folder could not be removed. The next run tries again.")
+		}
+	}()
+
+	if runtime.GOOS == "linux" {
+		if l.evidence.Self, err = host.Self(); err != nil {
+			l.evidence.Failure = &evidence.Failure{Cause: err.Error()}
+			return
+		}
+		l.evidence.Features = host.Features()
+	}
+	l.evidence.Landmarks = landmarks()
+	l.evidence.Before = guest.ReadHost(catalog.HostSteps())
+	l.plan.Landmarks = landmarkPaths(l.evidence.Landmarks)
+	deadline, _ := ctx.Deadline()
+	l.plan.Deadline = int(max(time.Until(deadline), 0)/time.Second) + 1
+
+	decoder := wire.NewDecoder(l.plan.Nonce, l.record)
+	err = l.target.Driver.Run(ctx, &driver.Job{
+		Dir: dir, Probe: driver.Probe{Open: l.probe, ProcessName: l.plan.ProcessName()},
+		Output: decoder, Input: l.input, Ready: l.ready, Done: l.done, DryRun: l.dryRun,
+		Found: func(s driver.Sandbox) { l.found(ctx, s) },
+	})
+	l.readers.Wait()
+	l.evidence.Failure = l.failure(ctx, err, decoder)
+}
+
+func (l *launch) probe(boot wire.Boot) (io.Reader, int64, error) {
+	plan := l.plan
+	plan.Boot = boot
+	return payload.Probe(runtime.GOARCH, plan)
+}
+
+// record takes each of the probe's records as it arrives. A sandbox can forge
+// them, so it keeps only the first answer to a step of the plan.
+func (l *launch) record(r wire.Record) {
+	if r.Op == wire.End {
+		close(l.done)
+		l.readers.Go(func() {
+			l.evidence.After = guest.ReadHost(catalog.HostSteps())
+			l.evidence.Landmarks = withChanged(l.evidence.Landmarks, landmarks())
+		})
+		return
+	}
+	if _, repeated := l.evidence.Guest.Get(r.Step); repeated || !slices.Contains(l.plan.Steps, r.Step) {
+		return
+	}
+	l.evidence.Guest = append(l.evidence.Guest, r)
+	if r.Step == holdStep {
+		close(l.ready)
+	}
+}
+
+// found reads the sandbox's processes, and releases the probe.
+func (l *launch) found(ctx context.Context, s driver.Sandbox) {
+	release := wire.Release{Nonce: l.plan.Nonce}
+	processes, err := Inspect(ctx, s, true)
+	if err != nil {
+		l.evidence.Unseen = err.Error()
+	} else {
+		l.sandbox, l.evidence.Processes, l.evidence.Unseen = s, processes, ""
+		release.MountInfo = processes[0].MountInfo
+	}
+	line, _ := json.Marshal(release) // it holds only strings and bytes
+	l.input <- append(line, '\n')
+}
+
+// failure says why there is no whole result, or is nil if there is one.
+func (l *launch) failure(ctx context.Context, ran error, decoder *wire.Decoder) *evidence.Failure {
+	streamErr := decoder.Err()
+	if streamErr == nil {
+		if len(l.evidence.Guest) == len(l.plan.Steps) {
+			return nil
+		}
+		streamErr = errors.New("the probe left out steps of its plan")
+	}
+	f := &evidence.Failure{Cause: streamErr.Error(), Private: l.target.Private}
+	exit, launched := errors.AsType[*driver.Exit](ran)
+	if launched {
+		f.Output = lastWords(exit.Stderr, decoder.Noise())
+	}
+	cut := errors.Is(streamErr, wire.ErrNoStart) || errors.Is(streamErr, wire.ErrNoEnd)
+	switch limit, late := errors.AsType[timeout](context.Cause(ctx)); {
+	case late && cut:
+		f.Cause, f.Advice = limit.Error()+", and "+f.Cause, "If it is only slow, raise --timeout."
+	case !launched && ran != nil:
+		f.Cause = ran.Error()
+	case launched && cut:
+		f.Cause += ", and the launcher ended with " + exit.Status
+	}
+	if errors.Is(streamErr, wire.ErrNoStart) && f.Advice == "" {
+		f.Advice = advice(l.target, f, launched && exit.Status == "exit status 0")
+	}
+	return f
+}

@@ -1,0 +1,242 @@
+// Package process runs a launcher on this machine for a driver: it connects
+// the probe's streams, finds the sandbox's processes, and leaves none behind.
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"runtime"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/sandgauge/sandgauge/internal/driver"
+	"github.com/sandgauge/sandgauge/internal/host"
+	"github.com/sandgauge/sandgauge/internal/scratch"
+)
+
+const (
+	// exitGrace is how long a launcher may take to clean up after the probe.
+	exitGrace = 5 * time.Second
+	// termGrace is how long it may take after SIGTERM.
+	termGrace = 500 * time.Millisecond
+	// drainGrace is how long output may keep coming after its exit.
+	drainGrace = 500 * time.Millisecond
+)
+
+// Command is a launcher and how to treat it.
+type Command struct {
+	Argv []string
+	// Probe is the path of the probe's file, if the sandbox runs it from there.
+	Probe string
+	// Files become its descriptors from 3 on. A nil one stays closed.
+	Files []*os.File
+	// Attr is completed with a new session and a parent-death signal.
+	Attr syscall.SysProcAttr
+	// Disposable is set if it has nothing to clean up, and so is killed
+	// without notice as soon as it is not needed.
+	Disposable bool
+}
+
+// Run implements driver.Driver for a command.
+func Run(ctx context.Context, job *driver.Job, c Command) error {
+	if job.DryRun != nil {
+		job.DryRun(c.Argv)
+		return nil
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	l, err := start(job, c)
+	if err != nil {
+		return err
+	}
+	l.supervise(ctx)
+	return l.finish()
+}
+
+type launch struct {
+	job     *driver.Job
+	command Command
+	cmd     *exec.Cmd
+	// seen holds every process that was found to belong to the launch.
+	seen map[int]uint64
+
+	stdin, stdout, stderr *os.File
+	errorText             tail
+	streams               sync.WaitGroup
+	// exited, silent and refused are closed when the launcher has exited, its
+	// output has ended, and the job has refused more of it.
+	exited, silent, refused chan struct{}
+}
+
+func start(job *driver.Job, c Command) (*launch, error) {
+	l := &launch{
+		job: job, command: c, cmd: exec.Command(c.Argv[0], c.Argv[1:]...), seen: map[int]uint64{},
+		exited: make(chan struct{}), silent: make(chan struct{}), refused: make(chan struct{}),
+	}
+	// These are pipes whatever our own streams are: runsc writes a regular
+	// file from its start, and a sandbox must never get our terminal.
+	inR, inW, err0 := os.Pipe()
+	outR, outW, err1 := os.Pipe()
+	errR, errW, err2 := os.Pipe()
+	defer closeAll(inR, outW, errW)
+	l.stdin, l.stdout, l.stderr = inW, outR, errR
+
+	c.Attr.Setsid = true
+	dieWithParent(&c.Attr)
+	l.cmd.Stdin, l.cmd.Stdout, l.cmd.Stderr, l.cmd.ExtraFiles = inR, outW, errW, c.Files
+	l.cmd.Env, l.cmd.SysProcAttr = append(os.Environ(), job.Dir.Mark()), &c.Attr
+	err := errors.Join(err0, err1, err2)
+	if err == nil {
+		started := make(chan error)
+		go l.parent(started)
+		err = <-started
+	}
+	if err != nil {
+		closeAll(inW, outR, errR)
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err
+		}
+		return nil, fmt.Errorf("it could not be started: %w", err)
+	}
+
+	l.streams.Go(func() { _, _ = io.Copy(&l.errorText, l.stderr) })
+	l.streams.Go(func() {
+		if _, err := io.Copy(job.Output, l.stdout); err != nil {
+			close(l.refused)
+		}
+		close(l.silent)
+	})
+	go func() {
+		for {
+			select {
+			case line := <-job.Input:
+				_, _ = l.stdin.Write(line) // a probe that gets no release goes on by itself
+			case <-l.silent:
+				return
+			}
+		}
+	}()
+	return l, nil
+}
+
+// parent starts the launcher and waits for it on one thread: a parent-death
+// signal fires when the thread that forked ends, not the process.
+func (l *launch) parent(started chan<- error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	err := l.cmd.Start()
+	if started <- err; err == nil {
+		awaitExit(l.cmd)
+		close(l.exited)
+	}
+}
+
+// supervise returns when the launcher has exited or is of no further use.
+func (l *launch) supervise(ctx context.Context) {
+	ready, done, exited := l.job.Ready, l.job.Done, l.exited
+	var silent <-chan struct{}
+	var overdue <-chan time.Time
+	for {
+		select {
+		case <-ready:
+			ready, overdue = nil, nil
+			l.job.Found(l.find())
+		case <-done:
+			if l.command.Disposable || exited == nil {
+				return
+			}
+			done, overdue = nil, time.After(exitGrace)
+		case <-exited:
+			if done == nil {
+				return
+			}
+			// It may have left the sandbox running, with our pipe.
+			exited, silent = nil, l.silent
+			if ready != nil {
+				overdue = time.After(drainGrace)
+			}
+		case <-silent:
+			return
+		case <-overdue:
+			return
+		case <-l.refused:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (l *launch) hasExited() bool {
+	select {
+	case <-l.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// owns reports whether a process belongs to the launch. The launcher is not
+// reaped until the end, so its id, which is also its session's, stays ours.
+func (l *launch) owns(t host.Task) bool {
+	start, seen := l.seen[t.PID]
+	return t.PID == l.cmd.Process.Pid || t.Session == l.cmd.Process.Pid || seen && start == t.Start
+}
+
+func (l *launch) remember(tasks host.Tasks) {
+	for _, t := range tasks {
+		l.seen[t.PID] = t.Start
+	}
+}
+
+func (l *launch) finish() error {
+	if !l.hasExited() && !l.command.Disposable {
+		l.remember(host.AllTasks().Family(l.owns))
+		_ = syscall.Kill(-l.cmd.Process.Pid, syscall.SIGTERM)
+		select {
+		case <-l.exited:
+		case <-time.After(termGrace):
+		}
+	}
+	scratch.Kill(l.owns)
+	_ = syscall.Kill(-l.cmd.Process.Pid, syscall.SIGKILL) // for a system without /proc
+
+	deadline := time.Now().Add(drainGrace)
+	_, _ = l.stdout.SetReadDeadline(deadline), l.stderr.SetReadDeadline(deadline)
+	l.streams.Wait()
+	closeAll(l.stdin, l.stdout, l.stderr)
+
+	select {
+	case <-l.exited:
+		_ = l.cmd.Wait() // the state below says it all
+	case <-time.After(exitGrace):
+		return &driver.Exit{Status: fmt.Sprintf("process %d cannot be stopped", l.cmd.Process.Pid), Stderr: l.errorText}
+	}
+	if l.cmd.ProcessState.Success() {
+		l.job.Dir.Undone()
+	}
+	return &driver.Exit{Status: l.cmd.ProcessState.String(), Stderr: l.errorText}
+}
+
+func closeAll(files ...*os.File) {
+	for _, f := range files {
+		f.Close()
+	}
+}
+
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	const size = 4 << 10
+	*t = append(*t, p[max(0, len(p)-size):]...)
+	*t = (*t)[max(0, len(*t)-size):]
+	return len(p), nil
+}

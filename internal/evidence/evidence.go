@@ -1,0 +1,134 @@
+// Package evidence defines the raw readings from which a report is judged.
+//
+// It is a stored format: fields may be added, and none may be renamed, removed
+// or given another meaning. Unlike a report it holds the host's identifiers, so
+// it is not for sharing.
+package evidence
+
+import (
+	"time"
+
+	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/internal/wire"
+)
+
+// Kind and Schema open every evidence file.
+const (
+	Kind   = "evidence"
+	Schema = 1
+)
+
+// File is what --evidence writes.
+type File struct {
+	Kind    string    `json:"kind"`
+	Schema  int       `json:"schema"`
+	Tool    string    `json:"tool"`
+	Taken   time.Time `json:"taken"`
+	Targets []Target  `json:"targets"`
+}
+
+// Target is everything that was observed of one sandbox.
+type Target struct {
+	Name     string          `json:"name"`
+	Driver   string          `json:"driver"`
+	Settings report.Settings `json:"settings"`
+	// Launch holds only the words that are known to hold no secret.
+	Launch []string      `json:"launch,omitempty"`
+	Host   report.Host   `json:"host"`
+	Engine report.Engine `json:"engine"`
+	// SuppliedKernel is set if the guest booted an image that we chose.
+	SuppliedKernel bool     `json:"supplied_kernel,omitempty"`
+	Notes          []string `json:"notes,omitempty"`
+
+	// Failure is nil only if the probe's output arrived whole.
+	Failure *Failure `json:"failure,omitempty"`
+
+	Guest Readings `json:"guest,omitempty"`
+	// Before and After are the host's readings, around the guest's.
+	Before Readings `json:"host_before,omitempty"`
+	After  Readings `json:"host_after,omitempty"`
+
+	// Landmarks are the host's files that a sandbox should not reach, as they
+	// were before and after the launch.
+	Landmarks []Landmark `json:"landmarks,omitempty"`
+
+	// Self is sandgauge's own process, to tell what a sandbox inherited.
+	Self      Process   `json:"self"`
+	Processes []Process `json:"processes,omitempty"`
+	// Unseen says why there are no Processes.
+	Unseen   string   `json:"unseen,omitempty"`
+	Features Features `json:"features"`
+}
+
+// Failure says why a launch gave no whole result.
+type Failure struct {
+	// Cause is in our words.
+	Cause string `json:"cause"`
+	// Output is the end of what the launcher printed. It is untrusted.
+	Output string `json:"output,omitempty"`
+	// Private lists words of the launch line that a report must not repeat.
+	Private []string `json:"private,omitempty"`
+	Advice  string   `json:"advice,omitempty"`
+}
+
+// Error returns the whole account, private words included.
+func (f *Failure) Error() string {
+	text := f.Cause
+	if f.Output != "" {
+		text += ": " + f.Output
+	}
+	return text
+}
+
+// Landmark is a file of the host, by which it is recognised in a sandbox.
+type Landmark struct {
+	Kind LandmarkKind `json:"kind"`
+	Path string       `json:"path"`
+	Node wire.Node    `json:"node"`
+}
+
+// LandmarkKind says what reaching a landmark would mean.
+type LandmarkKind string
+
+// The kinds of landmark.
+const (
+	RootDir       LandmarkKind = "root"
+	SystemDir     LandmarkKind = "system"
+	HomeDir       LandmarkKind = "home"
+	RuntimeSocket LandmarkKind = "socket"
+)
+
+// Features says which layers the host offers.
+type Features struct {
+	AppArmor bool `json:"apparmor"`
+	// SELinux is "enforcing", "permissive" or empty.
+	SELinux string `json:"selinux,omitempty"`
+	Seccomp bool   `json:"seccomp"`
+	UserNS  bool   `json:"userns"`
+	Pids    bool   `json:"pids"`
+}
+
+// Readings are the records of one side.
+type Readings []wire.Record
+
+// Get returns the answer to a step, and false if there is none.
+func (rs Readings) Get(step wire.Step) (wire.Record, bool) {
+	for _, r := range rs {
+		if r.Step == step {
+			return r, true
+		}
+	}
+	return wire.Record{}, false
+}
+
+// Item returns one named item of a step's answer. One that is not there comes
+// back as untried.
+func (rs Readings) Item(step wire.Step, name string) wire.Item {
+	r, _ := rs.Get(step)
+	for _, item := range r.Items {
+		if item.Name == name {
+			return item
+		}
+	}
+	return wire.Item{Name: name, Untried: "the probe did not report it"}
+}

@@ -1,0 +1,72 @@
+package host
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/mountinfo"
+)
+
+// PidsHierarchy returns the mount of the cgroup hierarchy that has the pids
+// controller: version 1 if it is bound there, else the unified one.
+func PidsHierarchy() (mountinfo.Mount, bool) {
+	table, _ := os.ReadFile("/proc/self/mountinfo")
+	var unified mountinfo.Mount
+	for _, m := range mountinfo.Parse(table) {
+		if m.Type == "cgroup" && slices.Contains(strings.Split(m.SuperOptions, ","), "pids") {
+			return m, true
+		}
+		if m.Type == "cgroup2" && unified.Type == "" {
+			unified = m
+		}
+	}
+	return unified, unified.Type != ""
+}
+
+func pidsLimit(pid int) evidence.PidsLimit {
+	mount, ok := PidsHierarchy()
+	if !ok {
+		return evidence.PidsLimit{}
+	}
+	membership, _ := os.ReadFile(procPath(pid, "cgroup"))
+	return tightestLimit(mount, string(membership))
+}
+
+// tightestLimit walks from a process's cgroup to the top: a limit anywhere
+// above binds it too.
+func tightestLimit(mount mountinfo.Mount, membership string) evidence.PidsLimit {
+	controller := "pids"
+	if mount.Type == "cgroup2" {
+		controller = ""
+	}
+	for line := range strings.Lines(membership) {
+		f := strings.SplitN(strings.TrimSuffix(line, "\n"), ":", 3)
+		if len(f) < 3 || !slices.Contains(strings.Split(f[1], ","), controller) {
+			continue
+		}
+		below, inside := strings.CutPrefix(f[2]+"/", strings.TrimSuffix(mount.Root, "/")+"/")
+		if !inside || strings.HasPrefix(below, "../") {
+			break // it lies outside what we have mounted
+		}
+		limit := evidence.PidsLimit{Known: true}
+		for dir := path.Clean("/" + below); ; dir = path.Dir(dir) {
+			text, err := os.ReadFile(path.Join(mount.Point, dir, "pids.max"))
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				limit.Known = false
+			}
+			if n, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && (limit.Cgroup == "" || n < limit.Max) {
+				limit.Cgroup, limit.Max = path.Join(mount.Root, dir), n
+			}
+			if dir == "/" {
+				return limit
+			}
+		}
+	}
+	return evidence.PidsLimit{}
+}

@@ -1,0 +1,151 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/guest"
+	"github.com/sandgauge/sandgauge/internal/wire"
+)
+
+var namespaceKinds = []string{"ipc", "mnt", "net", "pid", "user", "uts"}
+
+// Inspect reads the security state of a process and of every one of its
+// threads.
+func Inspect(t Task, role evidence.Role) (evidence.Process, error) {
+	p := evidence.Process{PID: t.PID, Name: t.Name, Role: role, Namespaces: map[string]string{}}
+	tids := numberedEntries(procPath(t.PID, "task"))
+	if leader := slices.Index(tids, t.PID); leader > 0 { // ids wrap around
+		tids[0], tids[leader] = tids[leader], tids[0]
+	}
+	for _, tid := range tids {
+		thread, err := readThread(t.PID, tid)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH) {
+			continue
+		}
+		if err != nil {
+			return p, err
+		}
+		p.Threads = append(p.Threads, thread)
+	}
+	for _, kind := range namespaceKinds {
+		if id, err := os.Readlink(procPath(t.PID, "ns/"+kind)); err == nil {
+			p.Namespaces[kind] = id
+		}
+	}
+	uidMap, _ := os.ReadFile(procPath(t.PID, "uid_map"))
+	for line := range strings.Lines(string(uidMap)) {
+		var r evidence.IDRange
+		if _, err := fmt.Sscan(line, &r.Inside, &r.Outside, &r.Count); err == nil {
+			p.UIDMap = append(p.UIDMap, r)
+		}
+	}
+	if role != evidence.Helper {
+		p.Root, _ = guest.StatNode(procPath(t.PID, "root/"))
+		p.Held = held(t.PID)
+		p.Pids = pidsLimit(t.PID)
+	}
+	if role == evidence.Workload {
+		p.MountInfo, _ = os.ReadFile(procPath(t.PID, "mountinfo"))
+	}
+	// All of the above could have come from a later process with the same id.
+	if len(p.Threads) == 0 || !t.Alive() {
+		return p, ErrGone
+	}
+	return p, nil
+}
+
+// Self reads sandgauge's own process.
+func Self() (evidence.Process, error) {
+	t, err := ReadTask(os.Getpid())
+	if err != nil {
+		return evidence.Process{}, errors.New("/proc does not show sandgauge's own process")
+	}
+	p, err := Inspect(t, "")
+	p.Threads, p.Held = p.Threads[:min(1, len(p.Threads))], nil
+	return p, err
+}
+
+func readThread(pid, tid int) (evidence.Thread, error) {
+	dir := "task/" + strconv.Itoa(tid) + "/"
+	status, err := os.ReadFile(procPath(pid, dir+"status"))
+	if err != nil {
+		return evidence.Thread{}, err
+	}
+	t, err := parseStatus(string(status))
+	if err != nil {
+		return t, fmt.Errorf("%s: %w", procPath(pid, dir+"status"), err)
+	}
+	t.TID = tid
+	// With stacked security modules, the shared file belongs to only one.
+	for _, file := range []string{"attr/apparmor/current", "attr/current"} {
+		if label, err := os.ReadFile(procPath(pid, dir+file)); err == nil {
+			t.Label = strings.TrimRight(string(label), "\x00\n")
+			break
+		}
+	}
+	return t, nil
+}
+
+// parseStatus follows proc_pid_status(5). A missing capability set is an error,
+// since a zero would read as "dropped".
+func parseStatus(status string) (evidence.Thread, error) {
+	var t evidence.Thread
+	caps := map[string]*evidence.Caps{"CapPrm": &t.CapPermitted, "CapBnd": &t.CapBounding, "CapInh": &t.CapInherited}
+	for line := range strings.Lines(status) {
+		key, value, _ := strings.Cut(line, ":")
+		value = strings.TrimSpace(value)
+		switch key {
+		case "Name":
+			t.Name = value
+		case "Uid":
+			for field := range strings.FieldsSeq(value) {
+				if id, err := strconv.ParseUint(field, 10, 32); err == nil {
+					t.UIDs = append(t.UIDs, uint32(id))
+				}
+			}
+		case "Seccomp":
+			t.Seccomp, _ = strconv.Atoi(value)
+		case "Seccomp_filters":
+			t.Filters, _ = strconv.Atoi(value)
+		case "NoNewPrivs":
+			t.NoNewPrivs = value == "1"
+		case "CapPrm", "CapBnd", "CapInh":
+			if mask, err := strconv.ParseUint(value, 16, 64); err == nil && caps[key] != nil {
+				*caps[key] = evidence.Caps(mask)
+				delete(caps, key)
+			}
+		}
+	}
+	if len(caps) > 0 || len(t.UIDs) == 0 {
+		return t, errors.New("it lacks the user ids or the capabilities")
+	}
+	return t, nil
+}
+
+// held returns the directories and block devices that a process has open, its
+// working directory among them.
+func held(pid int) []wire.Item {
+	links := []string{"cwd"}
+	for _, fd := range numberedEntries(procPath(pid, "fd")) {
+		links = append(links, "fd/"+strconv.Itoa(fd))
+	}
+	var items []wire.Item
+	for _, link := range links {
+		st, err := os.Stat(procPath(pid, link))
+		if err != nil || !st.IsDir() && st.Mode().Type() != fs.ModeDevice {
+			continue
+		}
+		if node, err := guest.StatNode(procPath(pid, link)); err == nil {
+			items = append(items, wire.Item{Name: link, Node: node})
+		}
+	}
+	return items
+}

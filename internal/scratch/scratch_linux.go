@@ -1,0 +1,58 @@
+package scratch
+
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandgauge/sandgauge/internal/host"
+)
+
+// roomNeeded covers the probe and a runtime's state.
+const roomNeeded = 8 << 20
+
+func usable(base string) error {
+	var fs unix.Statfs_t
+	switch err := unix.Statfs(base, &fs); {
+	case err != nil:
+		return err
+	case fs.Flags&unix.ST_NOEXEC != 0:
+		return errors.New("mounted noexec")
+	case fs.Blocks > 0 && fs.Bavail*uint64(fs.Bsize) < roomNeeded:
+		return unix.ENOSPC
+	}
+	return nil
+}
+
+// AdoptOrphans makes this process the parent of any descendant that detaches
+// itself. The function that it returns ends and reaps every child, so the
+// program must have started none that it wants to keep.
+func AdoptOrphans() (endAll func()) {
+	self := os.Getpid()
+	// A program that exec'd us may have left children. They are not ours.
+	inherited := map[int]uint64{}
+	if hasChildren() {
+		for _, t := range host.AllTasks().Family(func(t host.Task) bool { return t.Parent == self }) {
+			inherited[t.PID] = t.Start
+		}
+	}
+	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // without it, Kill by session still holds
+	return func() {
+		if !hasChildren() {
+			return
+		}
+		isOrphan := func(t host.Task) bool { return t.Parent == self && inherited[t.PID] != t.Start }
+		Kill(isOrphan)
+		for _, t := range host.AllTasks() {
+			if isOrphan(t) {
+				_, _ = unix.Wait4(t.PID, nil, unix.WNOHANG|unix.WALL, nil)
+			}
+		}
+	}
+}
+
+func hasChildren() bool {
+	var info unix.Siginfo
+	return !errors.Is(unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil), unix.ECHILD)
+}

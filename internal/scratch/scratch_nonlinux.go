@@ -1,0 +1,8 @@
+//go:build !linux
+
+package scratch
+
+func usable(string) error { return nil }
+
+// AdoptOrphans does nothing: only Linux has subreapers.
+func AdoptOrphans() (endAll func()) { return func() {} }
