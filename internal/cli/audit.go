@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/cobra"
+
+	"github.com/sandgauge/sandgauge/internal/assess"
+	"github.com/sandgauge/sandgauge/internal/audit"
+	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/render"
+	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/internal/userfile"
+)
+
+func init() { commands = append(commands, auditCommand) }
+
+type auditFlags struct {
+	output
+	selection
+	quick, dryRun, showValues bool
+	evidencePath              string
+}
+
+func auditCommand(a *app) *cobra.Command {
+	var f auditFlags
+	cmd := &cobra.Command{
+		Use:   "audit [TARGET...] [-- LAUNCH LINE]",
+		Short: "Launch sandboxes and measure how they isolate",
+		Long: `Launch each target with a probe inside, and measure it on the six axes.
+
+A target is a built-in one, or one named in sandgauge.yaml. With none, every
+engine found here is audited, beside the control: bare Linux namespaces.
+
+After --, give the line with which you start a sandbox. {} stands for the
+probe's path on the host; without {}, the path is added at the end.`,
+		Example: `  sandgauge audit
+  sandgauge audit runsc prod
+  sandgauge audit qemu --kernel ./vmlinuz
+  sandgauge audit -- bwrap --unshare-all --ro-bind {} /p --proc /proc /p
+  sandgauge audit --format json --output report.json --evidence raw.json`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := checkDestination("--evidence", f.evidencePath); err != nil {
+				return err
+			}
+			if f.evidencePath != "" && f.evidencePath == f.path {
+				return errors.New("--evidence and --output name the same file")
+			}
+			targets, err := a.selectTargets(cmd, &f.selection, args)
+			if err != nil {
+				return err
+			}
+			if f.dryRun {
+				return a.dryRun(cmd.Context(), targets)
+			}
+			return a.audit(cmd.Context(), &f, targets)
+		},
+	}
+	f.output.bind(cmd)
+	f.selection.bind(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&f.quick, "quick", false, "launch once: no tracing and no stacking")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "print the launches, and start nothing")
+	flags.BoolVar(&f.showValues, "show-values", false, "put the leaked values into the report")
+	flags.StringVar(&f.evidencePath, "evidence", "", "save the raw readings to `FILE` (mode 0600)")
+	return cmd
+}
+
+func (a *app) audit(ctx context.Context, f *auditFlags, targets []audit.Target) error {
+	// The database loads while the sandboxes start.
+	database := sync.OnceValues(a.database)
+	go database() //nolint:errcheck // it is asked again below
+
+	file := evidence.File{Kind: evidence.Kind, Schema: evidence.Schema, Tool: version(), Taken: time.Now().UTC().Truncate(time.Second)}
+	file.Targets = a.launch(ctx, targets, audit.Options{Quick: f.quick})
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+
+	// One failure must not cost the user the other file.
+	var saveErr error
+	if f.evidencePath != "" {
+		data, err := json.Marshal(file)
+		saveErr = errors.Join(err, userfile.Write(f.evidencePath, append(data, '\n'), 0o600))
+	}
+	db, err := database()
+	if err != nil {
+		return errors.Join(err, saveErr)
+	}
+	judged := judge(file.Targets, assess.Options{Advisories: db, AsOf: f.asOf, ShowValues: f.showValues})
+	if err := errors.Join(a.emit(&f.output, f.newReport(db.Date(), judged)), saveErr); err != nil {
+		return err
+	}
+	return unmeasured(targets, file.Targets)
+}
+
+func judge(targets []evidence.Target, opt assess.Options) []report.Target {
+	judged := make([]report.Target, len(targets))
+	for i, t := range targets {
+		judged[i] = assess.Target(t, opt)
+	}
+	return judged
+}
+
+// unmeasured returns the error of an audit in which a named target failed, or
+// every target did. It gives the launcher's words whole: they go to the user's
+// own terminal, not into the report.
+func unmeasured(targets []audit.Target, results []evidence.Target) error {
+	nothing := !slices.ContainsFunc(results, func(t evidence.Target) bool { return t.Failure == nil })
+	var lines []string
+	for i, t := range results {
+		if t.Failure != nil && (targets[i].Named || nothing) {
+			lines = append(lines, render.Plain(t.Name+": "+t.Failure.Error()))
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return fail(exitUnmeasured, errors.New(strings.Join(lines, "\nsandgauge: ")))
+}
+
+func (a *app) dryRun(ctx context.Context, targets []audit.Target) error {
+	var failed error
+	for _, t := range targets {
+		commands, err := audit.Commands(ctx, t)
+		if err != nil {
+			fmt.Fprintf(a.stdout, "# %s: %v\n", t.Name, err)
+			if t.Named {
+				failed = fail(exitUnmeasured, fmt.Errorf("%s: %w", t.Name, err))
+			}
+			continue
+		}
+		fmt.Fprintf(a.stdout, "# %s\n", t.Name)
+		for _, argv := range commands {
+			fmt.Fprintln(a.stdout, shellquote.Join(argv...))
+		}
+	}
+	return failed
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/sandgauge/sandgauge/internal/assess"
+	"github.com/sandgauge/sandgauge/internal/render"
+	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/internal/suggest"
+	"github.com/sandgauge/sandgauge/internal/userfile"
+)
+
+// output holds the flags of every command that yields a report.
+type output struct {
+	format, path, asOfFlag string
+	verbose                bool
+	// text, if set, is the command's own view for the text format.
+	text render.Func
+
+	// asOf is the day to judge on, once check has run.
+	asOf report.Date
+}
+
+func formatNames() []string {
+	var names []string
+	for _, f := range render.Formats {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
+// bind adds the flags to cmd, and has them checked before it runs.
+func (o *output) bind(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&o.format, "format", render.Formats[0].Name, "write the report as `FORMAT`: "+strings.Join(formatNames(), ", "))
+	flags.StringVarP(&o.path, "output", "o", "", "write the report to `FILE`, not to standard output")
+	flags.StringVar(&o.asOfFlag, "as-of", "", "judge CVEs and cadence as on `YYYY-MM-DD`")
+	flags.BoolVarP(&o.verbose, "verbose", "v", false, "list every check in the text report")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formatNames(), cobra.ShellCompDirectiveNoFileComp))
+	cmd.PreRunE = func(*cobra.Command, []string) error { return o.check() }
+}
+
+// check finds bad flags before any work is done.
+func (o *output) check() (err error) {
+	if !slices.Contains(formatNames(), o.format) {
+		return fmt.Errorf("unknown format %q; did you mean %q?", o.format, suggest.Nearest(o.format, formatNames()))
+	}
+	o.asOf = report.DateOf(time.Now())
+	if o.asOfFlag != "" {
+		// Somewhere it is already tomorrow.
+		latest := report.DateOf(time.Now().Add(14 * time.Hour))
+		if o.asOf, err = report.ParseDate(o.asOfFlag); err != nil {
+			return fmt.Errorf("--as-of: %w", err)
+		} else if o.asOf.After(latest) {
+			return fmt.Errorf("--as-of: %s is in the future", o.asOf)
+		}
+	}
+	return checkDestination("--output", o.path)
+}
+
+func checkDestination(flag, path string) error {
+	if path == "" || path == "-" {
+		return nil
+	}
+	if st, err := os.Stat(path); err == nil && st.IsDir() {
+		return fmt.Errorf("%s: %s is a folder", flag, path)
+	}
+	if st, err := os.Stat(filepath.Dir(path)); err != nil || !st.IsDir() {
+		return fmt.Errorf("%s: there is no folder %s", flag, filepath.Dir(path))
+	}
+	return nil
+}
+
+// newReport starts a report that was judged with advisories of the given date.
+func (o *output) newReport(advisories report.Date, targets []report.Target) *report.Report {
+	r := &report.Report{Tool: version(), AsOf: o.asOf, Database: &report.Database{Date: advisories}, Targets: targets}
+	assess.Finish(r)
+	return r
+}
+
+// emit writes the report in the chosen format, to the chosen place.
+func (a *app) emit(o *output, r *report.Report) error {
+	write := render.Formats[slices.Index(formatNames(), o.format)].Write
+	if o.format == "text" && o.text != nil {
+		write = o.text
+	}
+	toFile := o.path != "" && o.path != "-"
+	var buf bytes.Buffer
+	if err := write(&buf, r, render.Options{Colour: !toFile && colourful(a.stdout), Verbose: o.verbose}); err != nil {
+		return err
+	}
+	if toFile || o.format != "text" { // the text has them at its head
+		for _, warning := range r.Warnings {
+			a.warnf("warning: %s", render.Plain(warning))
+		}
+	}
+	if toFile {
+		return userfile.Write(o.path, buf.Bytes(), 0o666)
+	}
+	if _, err := a.stdout.Write(buf.Bytes()); err != nil {
+		return fmt.Errorf("the report could not be written: %w", err)
+	}
+	return nil
+}
+
+func isTerminal(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+func colourful(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }

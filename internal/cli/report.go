@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandgauge/sandgauge/internal/assess"
+	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/internal/stored"
+	"github.com/sandgauge/sandgauge/internal/userfile"
+)
+
+func init() { commands = append(commands, reportCommand) }
+
+type reportFlags struct {
+	output
+	showValues bool
+}
+
+func reportCommand(a *app) *cobra.Command {
+	var f reportFlags
+	cmd := &cobra.Command{
+		Use:   "report FILE...",
+		Short: "Merge saved reports or evidence, and render them",
+		Long: `Read reports saved with --format json, or evidence saved with --evidence, and
+write them as one report. Evidence is judged afresh; a report keeps its results.
+"-" is standard input.`,
+		Example: `  sandgauge report report.json
+  sandgauge report laptop.json server.json --verbose
+  sandgauge report raw.json --show-values`,
+		RunE: func(_ *cobra.Command, paths []string) error {
+			if len(paths) == 0 {
+				return errors.New("name at least one saved report or evidence file")
+			}
+			var reports []*report.Report
+			for _, path := range paths {
+				r, err := a.openReport(path, &f)
+				if err != nil {
+					return err
+				}
+				reports = append(reports, r)
+			}
+			return a.emit(&f.output, merge(paths, reports))
+		},
+	}
+	f.bind(cmd)
+	cmd.Flags().BoolVar(&f.showValues, "show-values", false, "put the values from evidence into the report")
+	return cmd
+}
+
+// openDocument reads a saved file, or standard input for "-".
+func (a *app) openDocument(path string) (stored.Document, error) {
+	read := func() ([]byte, error) { return userfile.Read(path, stored.MaxSize) }
+	if path == "-" {
+		path = "standard input"
+		read = func() ([]byte, error) { return userfile.ReadFrom(a.stdin, path, stored.MaxSize) }
+	}
+	data, err := read()
+	if err != nil {
+		return stored.Document{}, err
+	}
+	return stored.Parse(path, data)
+}
+
+// openReport reads a saved report, or judges saved evidence.
+func (a *app) openReport(path string, f *reportFlags) (*report.Report, error) {
+	doc, err := a.openDocument(path)
+	if err != nil {
+		return nil, err
+	}
+	if r := doc.Report; r != nil {
+		if f.asOfFlag != "" && f.asOf != r.AsOf {
+			return nil, fmt.Errorf("%s was judged as of %s, and --as-of applies only to evidence", path, r.AsOf)
+		}
+		return r, nil
+	}
+	db, err := a.database()
+	if err != nil {
+		return nil, err
+	}
+	opt := assess.Options{Advisories: db, AsOf: f.asOf, ShowValues: f.showValues}
+	return f.newReport(db.Date(), judge(doc.Evidence.Targets, opt)), nil
+}
+
+// merge joins reports. It keeps the oldest dates, so that none seems fresher
+// than it is, and tells targets of the same name apart by their files.
+func merge(paths []string, reports []*report.Report) *report.Report {
+	if len(reports) == 1 {
+		return reports[0]
+	}
+	uses := map[string]int{}
+	for _, r := range reports {
+		for _, t := range r.Targets {
+			uses[t.Name]++
+		}
+	}
+	merged := &report.Report{Tool: version(), AsOf: reports[0].AsOf}
+	taken := map[string]bool{}
+	for i, r := range reports {
+		if r.AsOf != reports[0].AsOf {
+			merged.Warnings = append(merged.Warnings, fmt.Sprintf("%s was judged as of %s, and %s as of %s.",
+				filepath.Base(paths[0]), reports[0].AsOf, filepath.Base(paths[i]), r.AsOf))
+		}
+		if merged.AsOf.After(r.AsOf) {
+			merged.AsOf = r.AsOf
+		}
+		if r.Database != nil && (merged.Database == nil || merged.Database.Date.After(r.Database.Date)) {
+			merged.Database = r.Database
+		}
+		for _, warning := range r.Warnings {
+			if !slices.Contains(merged.Warnings, warning) {
+				merged.Warnings = append(merged.Warnings, warning)
+			}
+		}
+		for _, t := range r.Targets {
+			if uses[t.Name] > 1 {
+				t.Name += "@" + strings.TrimSuffix(filepath.Base(paths[i]), filepath.Ext(paths[i]))
+			}
+			for base, n := t.Name, 2; taken[t.Name]; n++ {
+				t.Name = fmt.Sprintf("%s.%d", base, n)
+			}
+			taken[t.Name] = true
+			merged.Targets = append(merged.Targets, t)
+		}
+	}
+	assess.Finish(merged)
+	return merged
+}

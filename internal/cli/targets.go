@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandgauge/sandgauge/internal/audit"
+	"github.com/sandgauge/sandgauge/internal/config"
+	"github.com/sandgauge/sandgauge/internal/driver/command"
+	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/scratch"
+	"github.com/sandgauge/sandgauge/internal/target"
+)
+
+// selection holds the flags of every command that launches targets.
+type selection struct {
+	configPath, name, kernel string
+	timeout                  time.Duration
+}
+
+func (s *selection) bind(cmd *cobra.Command) {
+	s.bindMachine(cmd)
+	cmd.Flags().StringVar(&s.name, "name", "", "call the launch line's target `NAME`")
+	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+		c, _, _ := config.Load(s.configPath, target.Drivers()) // a bad file still leaves the built-in names
+		names := slices.DeleteFunc(target.Names(c), func(name string) bool { return slices.Contains(args, name) })
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// bindMachine adds the flags that do not concern a launch line.
+func (s *selection) bindMachine(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&s.configPath, "config", "", "read named targets from `FILE`, not ./"+config.FileName)
+	flags.StringVar(&s.kernel, "kernel", "", "boot a VM from `FILE`, not from a kernel in /boot")
+	flags.DurationVar(&s.timeout, "timeout", 0, "give up on a target after `DURATION` (default 1m)")
+}
+
+// request checks the flags, and reads sandgauge.yaml.
+func (a *app) request(cmd *cobra.Command, s *selection) (target.Request, error) {
+	req := target.Request{LineName: s.name, Kernel: s.kernel, Timeout: s.timeout, Descriptors: command.Inherit()}
+	if cmd.Flags().Changed("timeout") && s.timeout <= 0 {
+		return req, errors.New("--timeout must be longer than zero: every launch has a deadline")
+	}
+	if s.kernel != "" {
+		if st, err := os.Stat(s.kernel); err != nil || st.IsDir() {
+			return req, fmt.Errorf("--kernel: there is no file %s", s.kernel)
+		}
+	}
+	c, warning, err := config.Load(s.configPath, target.Drivers())
+	if req.Config = c; warning != "" {
+		a.warnf("warning: %s", warning)
+	}
+	return req, err
+}
+
+// selectTargets returns the targets that the arguments ask for.
+func (a *app) selectTargets(cmd *cobra.Command, s *selection, args []string) ([]audit.Target, error) {
+	req, err := a.request(cmd, s)
+	if err != nil {
+		return nil, err
+	}
+	req.Names = args
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		if req.Names, req.Line = args[:dash], args[dash:]; len(req.Line) == 0 {
+			return nil, errors.New("there is no launch line after --")
+		}
+	}
+	switch {
+	case s.name != "" && req.Line == nil:
+		return nil, errors.New("--name names a launch line, and there is none after --")
+	case s.name != "" && !config.ValidName(s.name):
+		return nil, errors.New("--name takes up to 63 letters, digits and _.+@-")
+	}
+	targets, err := target.Resolve(req)
+	if err == nil && len(targets) == 0 {
+		err = fail(exitUnmeasured, errors.New("there is no engine to audit here. "+offLinux(runtime.GOOS)))
+	}
+	return targets, err
+}
+
+// offLinux says what can be audited from a system that is not Linux.
+func offLinux(goos string) string {
+	if goos == "darwin" {
+		goos = "macOS"
+	}
+	return "On " + goos + ", sandgauge can audit a Linux guest from the inside: qemu with --kernel, or a launch line into a Linux VM, " +
+		"such as Docker Desktop's. It can also read saved reports. It cannot audit this system's own sandboxes, " +
+		"and leaks, layers and all else that needs the sandbox's host stay unmeasured. For those, run it on the Linux host."
+}
+
+// launch audits the targets, and leaves no process of theirs behind.
+func (a *app) launch(ctx context.Context, targets []audit.Target, opt audit.Options) []evidence.Target {
+	defer scratch.AdoptOrphans()()
+	if runtime.GOOS != "linux" {
+		a.warnf("%s", offLinux(runtime.GOOS))
+	}
+	var sweep sync.WaitGroup
+	sweep.Go(scratch.Sweep)
+	defer sweep.Wait()
+
+	if isTerminal(a.stderr) {
+		p := &progress{app: a}
+		for _, t := range targets {
+			p.waiting = append(p.waiting, t.Name)
+		}
+		p.finished("")
+		opt.Finished = p.finished
+	}
+	return audit.Run(ctx, targets, opt)
+}
+
+// progress keeps one line on the terminal, of the targets still to finish.
+type progress struct {
+	*app
+	mu      sync.Mutex
+	waiting []string
+}
+
+func (p *progress) finished(name string) {
+	const clearLine, room = "\r\x1b[K", 76
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting = slices.DeleteFunc(p.waiting, func(n string) bool { return n == name })
+	fmt.Fprint(p.stderr, clearLine)
+	if len(p.waiting) > 0 {
+		fmt.Fprintf(p.stderr, "%.*s...", room, "Auditing "+strings.Join(p.waiting, ", "))
+	}
+}
