@@ -96,6 +96,66 @@ var upstreamEntries = []Entry{
 		Limits: "Outside studies and private audits are not counted.",
 		Remedy: "Do not read the empty CVE history as evidence; confine the engine's process.",
 	},
+	{
+		ID: "pin/value", Axis: "1.5", Scale: measured,
+		What:   "The engine that a product's repository pins, as it is written there.",
+		Why:    "It is what a default install of the product gets.",
+		Limits: "A setting at build or run time can override it.",
+	},
+	{
+		ID: "pin/version", Axis: "1.5", Scale: measured,
+		What:   "The upstream release that the pin names.",
+		Why:    "Only upstream's numbers can be held against its advisories.",
+		Limits: "A fork's own numbers, a moving branch or another program's tag is unmeasured.",
+	},
+	{
+		ID: "pin/since", Axis: "1.5", Scale: measured,
+		What:   "The day on which the pinned value last changed on the branch.",
+		Why:    "The days since the bump are counted from it.",
+		Limits: "A shallow clone shows only that it is no later than its oldest commit.",
+	},
+	{
+		ID: "pin-history/*", Axis: "1.5", Scale: measured,
+		What:   "One commit that changed the pin or moved it, named by its day and id.",
+		Why:    "It shows how regularly the product follows upstream.",
+		Limits: "Only first parents are followed, so a change dates from its merge.",
+	},
+	{
+		ID: "fuzzing/harnesses", Axis: "1.6", Scale: measured,
+		What:   "Source files that hold a fuzz harness, outside vendored code.",
+		Why:    "Without a harness nobody can fuzz the code as it changes.",
+		Limits: "One file may hold many targets. Harnesses kept in another repository are not seen.",
+	},
+	{
+		ID: "harness/*", Axis: "1.6", Scale: measured,
+		What:   "One file with a fuzz harness, and its kind.",
+		Why:    "It shows which part of the engine can be fuzzed.",
+		Limits: "It was not built or run.",
+	},
+	{
+		ID: "fuzzing/ci", Axis: "1.6", Scale: measured,
+		What:   "The most that the project's CI does with a fuzzer: none, builds, smoke, runs or scheduled.",
+		Why:    "A harness that is only compiled finds nothing.",
+		Limits: "It is read from the CI files and the scripts that they call; conditions on jobs are not evaluated.",
+	},
+	{
+		ID: "fuzzing/oss-fuzz", Axis: "1.6", Scale: measured,
+		What:   "1 if the project is enrolled in OSS-Fuzz, else 0.",
+		Why:    "OSS-Fuzz runs the harnesses that upstream does not.",
+		Limits: "Being listed does not show that the build still works.",
+	},
+	{
+		ID: "fuzzing/syzbot", Axis: "1.6", Scale: measured,
+		What:   "1 if syzbot fuzzes the project, else 0.",
+		Why:    "syzbot runs continuously and publishes what it finds.",
+		Limits: "The dashboard itself is not consulted.",
+	},
+	{
+		ID: "fuzzing/credited-commits", Axis: "1.6", Scale: measured,
+		What:   "Commits of the last 24 months that say a fuzzer found what they fix.",
+		Why:    "Most of what a fuzzer finds never gets a CVE.",
+		Limits: "It goes by the wording of commit messages.",
+	},
 }
 
 // historyEntry describes a count of advisories. The count is the engine's, not

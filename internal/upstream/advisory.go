@@ -109,7 +109,7 @@ func (a *Advisory) Validate() error {
 	return nil
 }
 
-// Known returns the advisories that were public on asOf, newest first. One with
+// Known returns the advisories that were public on asOf, oldest first. One with
 // no date may have been, so it is among them.
 func (p *Project) Known(asOf report.Date) []*Advisory {
 	var known []*Advisory

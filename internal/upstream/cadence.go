@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -187,7 +186,7 @@ func (j *judgement) explain(affected, unknown []finding, best, worst report.Resu
 	return reason + "."
 }
 
-// headline names the gravest of the findings, and counts the rest.
+// headline names the newest of the gravest findings, and counts the rest.
 func headline(findings []finding) string {
 	gravity := func(f finding) int {
 		switch {
@@ -198,7 +197,12 @@ func headline(findings []finding) string {
 		}
 		return 0
 	}
-	first := slices.MaxFunc(findings, func(a, b finding) int { return cmp.Compare(gravity(a), gravity(b)) })
+	first := findings[0]
+	for _, f := range findings {
+		if gravity(f) >= gravity(first) {
+			first = f
+		}
+	}
 	if len(findings) == 1 {
 		return first.ID
 	}

@@ -135,10 +135,10 @@ func (db *DB) Encode() ([]byte, error) {
 func (p *Project) sort() {
 	slices.SortStableFunc(p.Releases, func(a, b Release) int { return a.Version.Compare(b.Version) })
 	slices.SortStableFunc(p.Advisories, func(a, b Advisory) int {
-		if days := b.Disclosed.DaysSince(a.Disclosed); days != 0 {
+		if days := a.Disclosed.DaysSince(b.Disclosed); days != 0 {
 			return days
 		}
-		return strings.Compare(b.ID, a.ID)
+		return strings.Compare(a.ID, b.ID)
 	})
 }
 

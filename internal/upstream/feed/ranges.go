@@ -92,7 +92,7 @@ func (r *ranges) between(low, high string, lastAffected bool) {
 }
 
 func (r *ranges) add(to *version.Ranges, span version.Range) {
-	if span.Overlaps(span) {
+	if !span.Empty() {
 		*to = append(*to, span)
 	} else {
 		r.unread = true // its ends are the wrong way round

@@ -97,11 +97,12 @@ func TestUpdate(t *testing.T) {
 				t.Error(err)
 			}
 			asked = append(asked, strings.TrimSpace(query.Package.Ecosystem+" "+query.Package.Name+" "+query.Token))
-			if query.Package.Ecosystem != "Go" {
+			switch {
+			case query.Package.Ecosystem != "Go":
 				fmt.Fprint(w, `{}`)
-			} else if query.Token == "" {
+			case query.Token == "":
 				fmt.Fprint(w, `{"next_page_token":"more"}`)
-			} else {
+			default:
 				fmt.Fprint(w, `{"vulns":[{"id":7},{"id":"GO-2099-1","aliases":["CVE-2099-0001"],"affected":[{"package":{"ecosystem":"Go","name":"github.com/opencontainers/runc"}}]}]}`)
 			}
 		case "GET /repos/opencontainers/runc/security-advisories":
@@ -135,7 +136,7 @@ func TestUpdate(t *testing.T) {
 		t.Errorf("dated %s with %d skipped", db.Date(), im.Skipped)
 	}
 	for build, want := range map[string]string{
-		"1.9.0": "CVE-2099-1001 2099-01-20, CVE-2099-0001 2099-01-11, 2", "1.8.4": "CVE-2099-1001 2099-01-20, 2", "1.9.2": "0",
+		"1.9.0": "CVE-2099-0001 2099-01-11, CVE-2099-1001 2099-01-20, 2", "1.8.4": "CVE-2099-1001 2099-01-20, 2", "1.9.2": "0",
 	} {
 		checks, got := db.Judge(report.Engine{Name: "runc", Version: build}, db.Date()), ""
 		for _, c := range checks.With(report.Affected, report.Unknown) {

@@ -51,7 +51,7 @@ func ParseRange(text string) (Range, error) {
 			r.High, r.BelowHigh = v, m[1] == "<"
 		}
 	}
-	if r.endsBefore(r) {
+	if r.Empty() {
 		return Range{}, fmt.Errorf("%q holds no version", clip(text))
 	}
 	return r, nil
@@ -65,6 +65,9 @@ func (r Range) endsBefore(other Range) bool {
 	c := r.High.Compare(other.Low)
 	return c < 0 || c == 0 && (r.BelowHigh || other.AboveLow)
 }
+
+// Empty reports whether the range ends before it starts.
+func (r Range) Empty() bool { return r.endsBefore(r) }
 
 // Overlaps reports whether some version is in both ranges.
 func (r Range) Overlaps(other Range) bool { return !r.endsBefore(other) && !other.endsBefore(r) }
@@ -146,7 +149,7 @@ func (rs Ranges) Without(fixes []Version) Ranges {
 		}
 		cut = append(cut, r)
 	}
-	cut = slices.DeleteFunc(cut, func(r Range) bool { return r.endsBefore(r) })
+	cut = slices.DeleteFunc(cut, Range.Empty)
 	slices.SortStableFunc(cut, func(a, b Range) int { return a.Low.Compare(b.Low) })
 	var out Ranges
 	for _, r := range cut {

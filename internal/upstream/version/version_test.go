@@ -131,7 +131,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if b, err := ParseBuild(text); err == nil && !b.Span().Overlaps(b.Span()) {
+		if b, err := ParseBuild(text); err == nil && b.Span().Empty() {
 			t.Errorf("%q spans nothing", text)
 		}
 		if r, err := ParseRange(text); err == nil {

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// Deleted, as a file's content, removes the file.
+// Deleted is the content that removes a file.
 const Deleted = "\x00deleted"
 
 // Files maps paths to their new content.
