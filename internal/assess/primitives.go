@@ -65,6 +65,8 @@ func (s *sandbox) attempt(p catalog.Primitive, i wire.Item) report.Check {
 		c.Reason += ", though the host's kernel has the call"
 	case i.Errno == "ENOSYS":
 		c.Result = report.Absent
+	case s.kernel == report.EngineKernel && i.Control == i.Errno && !slices.Contains(p.Rejections, i.Control):
+		c.Result, c.Reason = report.Absent, c.Reason+" whatever the arguments: a stub"
 	default:
 		c.Result, c.Reason = report.Reachable, c.Reason+", which comes from the handler"
 	}

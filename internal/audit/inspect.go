@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
@@ -28,6 +29,9 @@ func Inspect(ctx context.Context, s driver.Sandbox, readFilters bool) ([]evidenc
 			if p.EngineFilter = m.EngineFilter; readFilters {
 				addFilters(ctx, &p, m.Task)
 			}
+		}
+		if args := m.Args(); p.Name == "exe" && len(args) > 0 {
+			p.Name = filepath.Base(args[0]) // gVisor starts its processes as /proc/self/exe
 		}
 		if err == nil { // a helper may be done already
 			processes = append(processes, p)
