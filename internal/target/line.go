@@ -35,7 +35,6 @@ func (req Request) buildLine(t *audit.Target, line []string) error {
 	}
 	t.Driver = command.Driver{Argv: slices.Concat([]string{path}, line[1:]), Descriptors: req.Descriptors.For(line)}
 	t.Engine = engines.OfProgram(path)
-	t.Engine.Class = "" // only an observed engine has one
 	return nil
 }
 
