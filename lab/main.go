@@ -1,0 +1,121 @@
+// Command lab runs the tests of lab/suite on a throw-away virtual machine that
+// has real Docker, Podman, gVisor, AppArmor and KVM. See docs/lab.md.
+//
+//	go run ./lab [-run PATTERN]
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"time"
+)
+
+type options struct {
+	pattern, cache string
+	timeout        time.Duration
+	shell          bool
+}
+
+func main() {
+	log.SetFlags(0)
+	log.SetPrefix("lab: ")
+	userCache, _ := os.UserCacheDir() // without one, -cache must be given
+	if userCache != "" {
+		userCache = filepath.Join(userCache, "sandgauge-lab")
+	}
+	var opt options
+	flag.StringVar(&opt.pattern, "run", "", "run only the tests that match `PATTERN`, as in go test")
+	flag.StringVar(&opt.cache, "cache", userCache, "keep the disk in `FOLDER`")
+	flag.DurationVar(&opt.timeout, "timeout", 40*time.Minute, "stop the tests after `DURATION`")
+	flag.BoolVar(&opt.shell, "shell", false, "run no test: give standard input to a root shell on the lab host")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, opt)
+	stop()
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, opt options) (err error) {
+	if flag.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q; choose tests with -run", flag.Arg(0))
+	}
+	if _, err := regexp.Compile(opt.pattern); err != nil {
+		return fmt.Errorf("-run: %w", err)
+	}
+	if opt.cache == "" {
+		return errors.New("there is no cache folder; give one with -cache")
+	}
+	if opt.cache, err = filepath.Abs(opt.cache); err != nil {
+		return err
+	}
+	if err := need(tool{emulator, "qemu-system-x86"}); err != nil {
+		return err
+	}
+	base, err := disk(ctx, opt.cache)
+	if err != nil {
+		return err
+	}
+	work, err := os.MkdirTemp("", "lab-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(work)
+	if err := pack(ctx, work, opt); err != nil {
+		return err
+	}
+	return boot(ctx, base, work, opt)
+}
+
+// tool is a program, and the Debian package that has it.
+type tool struct{ program, pkg string }
+
+func need(tools ...tool) error {
+	var missing []string
+	for _, t := range tools {
+		if _, err := exec.LookPath(t.program); err != nil {
+			missing = append(missing, t.pkg)
+		}
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("a program is missing; run: apt-get install %s", strings.Join(missing, " "))
+	}
+	return nil
+}
+
+// command returns a command that is asked to stop, so that it can clean up,
+// when ctx ends.
+func command(ctx context.Context, dir string, argv ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Dir, cmd.WaitDelay = dir, 30*time.Second
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	return cmd
+}
+
+func output(cmd *exec.Cmd) (string, error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", cmd.Args[0], err, lastLines(stderr.String()))
+	}
+	return string(out), nil
+}
+
+func lastLines(text string) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	return strings.Join(lines[max(0, len(lines)-30):], "\n")
+}
