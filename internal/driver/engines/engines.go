@@ -4,6 +4,7 @@
 package engines
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,19 +21,37 @@ type known struct {
 	class report.Class
 	// programs holds patterns for the name of its file.
 	programs []string
+	// marks are strings that every build of it holds. Each is split by a bar, so
+	// that sandgauge's own file does not hold them.
+	marks []string
 	// filters reports whether, started with args, it installs a seccomp filter
 	// of its own that refuses calls.
 	filters func(args []string) bool
 }
 
 var table = []known{
-	{name: "runc", class: report.Container, programs: []string{"runc"}},
-	{name: "crun", class: report.Container, programs: []string{"crun"}},
-	{name: "bubblewrap", class: report.Container, programs: []string{"bwrap"}},
-	{name: "gvisor", class: report.UserspaceKernel, programs: []string{"runsc"}, filters: func([]string) bool { return true }},
-	{name: "qemu", class: report.MicroVM, programs: []string{"qemu-system-*", "qemu-kvm"}, filters: qemuSandboxed},
-	{name: "firecracker", class: report.MicroVM, programs: []string{"firecracker", "firecracker-v*"}},
-	{name: "cloud-hypervisor", class: report.MicroVM, programs: []string{"cloud-hypervisor", "cloud-hypervisor-static*"}},
+	{name: "runc", class: report.Container, programs: []string{"runc"}, marks: []string{"opencontainers/runc|/libcontainer", "_LIBCONTAINER|_INITPIPE"}},
+	{name: "crun", class: report.Container, programs: []string{"crun"}, marks: []string{"run.|oci.", "lib|crun"}},
+	{name: "bubblewrap", class: report.Container, programs: []string{"bwrap"}, marks: []string{"--unshare|-pid", "/new|root"}},
+	{
+		name: "gvisor", class: report.UserspaceKernel, programs: []string{"runsc"}, marks: []string{"gvisor.dev/gvisor|/runsc/boot"},
+		filters: func([]string) bool { return true },
+	},
+	{name: "qemu", class: report.MicroVM, programs: []string{"qemu-system-*", "qemu-kvm"}, marks: []string{"QEMU emulator| version"}, filters: qemuSandboxed},
+	{name: "firecracker", class: report.MicroVM, programs: []string{"firecracker", "firecracker-v*"}, marks: []string{"/firecracker|.socket"}},
+	{
+		name: "cloud-hypervisor", class: report.MicroVM, programs: []string{"cloud-hypervisor", "cloud-hypervisor-static*"},
+		marks: []string{"Launch a cloud-|hypervisor VMM"},
+	},
+	// libkrun is a library, and microsandbox has it linked in: see krun.
+	{name: "libkrun", class: report.MicroVM, marks: []string{"msb|_krun"}},
+}
+
+func byName(name string) known {
+	if i := slices.IndexFunc(table, func(k known) bool { return k.name == name }); i >= 0 {
+		return table[i]
+	}
+	return known{}
 }
 
 func qemuSandboxed(args []string) bool {
@@ -45,12 +64,24 @@ func qemuSandboxed(args []string) bool {
 	return false
 }
 
-func byProgram(path string) (known, bool) {
+const deleted = " (deleted)"
+
+// programName drops what a package manager, or an operator who moves a file
+// aside, adds to a program's name.
+func programName(path string) string {
 	// crun runs from a sealed copy of itself, "/memfd:crun_cloned:/proc/self/exe".
-	name := filepath.Base(strings.TrimSuffix(path, " (deleted)"))
 	if strings.HasPrefix(path, "/memfd:crun_cloned") {
-		name = "crun"
+		return "crun"
 	}
+	name, _, _ := strings.Cut(filepath.Base(strings.TrimSuffix(path, deleted)), ";")
+	if ext := filepath.Ext(name); slices.Contains([]string{".old", ".bak", ".orig", ".dpkg-new", ".dpkg-tmp"}, ext) {
+		return strings.TrimSuffix(name, ext)
+	}
+	return name
+}
+
+func byProgram(path string) (known, bool) {
+	name := programName(path)
 	i := slices.IndexFunc(table, func(k known) bool {
 		return slices.ContainsFunc(k.programs, func(pattern string) bool {
 			ok, _ := filepath.Match(pattern, name)
@@ -70,26 +101,55 @@ func OfProgram(path string) driver.Engine {
 }
 
 // Around returns the sandbox of a workload that is a task of the host. Its
-// engine is the nearest container runtime above it among family.
+// engine is the nearest container runtime above it, or the one that a containerd
+// shim or conmon above it was told to use. Those need not be among family.
 func Around(workload host.Task, family host.Tasks) driver.Sandbox {
 	s := driver.Sandbox{Members: members(driver.Member{Task: workload, Role: evidence.Workload}, family)}
-	for _, parent := range family.Ancestors(workload) {
+	for _, parent := range ancestors(workload) {
 		if e := OfProgram(parent.Exe()); e.Class == report.Container {
 			s.Engine = e
+			break
+		}
+		if m, ok := monitorOf(parent); ok {
+			if e := OfProgram(m.runtime); e.Class == report.Container {
+				s.Engine = e
+			}
 			break
 		}
 	}
 	return s
 }
 
+// ancestors returns the processes above t, nearest first. What is also above
+// sandgauge did not make the sandbox, and is left out.
+func ancestors(t host.Task) host.Tasks {
+	line := func(pid int) (list host.Tasks) {
+		for !slices.ContainsFunc(list, func(t host.Task) bool { return t.PID == pid }) {
+			parent, err := host.ReadTask(pid)
+			if err != nil {
+				break
+			}
+			list, pid = append(list, parent), parent.Parent
+		}
+		return list
+	}
+	ours := line(os.Getpid())
+	return slices.DeleteFunc(line(t.Parent), func(t host.Task) bool { return slices.Contains(ours, t) })
+}
+
 // Mediated returns the sandbox of a workload that is no task of the host: the
-// one sentry or VMM among family.
+// one sentry or VMM among family. It trusts the names of their programs, so
+// family must hold only what the user's own launcher started.
 func Mediated(family host.Tasks) driver.Sandbox {
 	var found []driver.Sandbox
 	for _, t := range family {
 		if e, ok := mediator(t, family); ok {
-			k := table[slices.IndexFunc(table, func(k known) bool { return k.name == e.Name })]
-			m := driver.Member{Task: t, Role: evidence.Mediator, EngineFilter: k.filters != nil && k.filters(t.Args())}
+			m := mediatorMember(t, e.Name)
+			if e.Class == report.MicroVM {
+				if shim, ok := kataShim(append(host.Tasks{t}, ancestors(t)...)); ok {
+					e = driver.Engine{Name: "kata", Class: report.MicroVM, Path: shim.Exe()}
+				}
+			}
 			found = append(found, driver.Sandbox{Engine: e, Members: members(m, family)})
 		}
 	}
@@ -107,6 +167,9 @@ func mediator(t host.Task, family host.Tasks) (driver.Engine, bool) {
 		return driver.Engine{}, false
 	}
 	if !isSentry(t) {
+		if path, ok := krun(t); ok {
+			return driver.Engine{Name: "libkrun", Class: report.MicroVM, Path: path}, true
+		}
 		e := OfProgram(t.Exe())
 		return e, e.Class == report.MicroVM
 	}
@@ -124,6 +187,25 @@ func mediator(t host.Task, family host.Tasks) (driver.Engine, bool) {
 		}
 	}
 	return e, true
+}
+
+func mediatorMember(t host.Task, engine string) driver.Member {
+	k := byName(engine)
+	return driver.Member{Task: t, Role: evidence.Mediator, EngineFilter: k.filters != nil && k.filters(t.Args())}
+}
+
+// krun reports whether a process is a libkrun VMM, and returns the file that
+// holds libkrun. A caller of the library becomes the VMM, and is then renamed.
+// microsandbox starts itself again, with a subcommand that varies by version.
+func krun(t host.Task) (path string, ok bool) {
+	if exe := t.Exe(); programName(exe) == "msb" {
+		return exe, flagValue(t.Args(), "--sandbox-id") != ""
+	}
+	if t.Name != "libkrun VM" && !t.HoldsVM() {
+		return "", false
+	}
+	path = t.Library("libkrun.so")
+	return path, path != ""
 }
 
 func isSentry(t host.Task) bool {
