@@ -1,8 +1,41 @@
 package cli
 
-import "github.com/sandgauge/sandgauge/internal/upstream"
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
 
-// database returns the advisory database that commands judge with.
+	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/internal/upstream"
+	"github.com/sandgauge/sandgauge/internal/upstream/feed"
+	"github.com/sandgauge/sandgauge/internal/upstream/store"
+)
+
+// The variables that say where advisories are kept.
+const (
+	databaseVariable   = "SANDGAUGE_DB"
+	advisoriesVariable = "SANDGAUGE_ADVISORIES"
+)
+
+func databasePath() string { return cmp.Or(os.Getenv(databaseVariable), store.DefaultPath()) }
+
+// database returns the advisory database that commands judge with: the built-in
+// one, what the user imported or fetched, and the user's own advisories.
 func (a *app) database() (*upstream.DB, error) {
-	return upstream.Embedded()
+	db, exists, err := store.Load(databasePath())
+	if err != nil {
+		return nil, err
+	}
+	if named := os.Getenv(databaseVariable); named != "" && !exists {
+		a.warnf("warning: %s names %s, which does not exist; using the built-in database", databaseVariable, named)
+	}
+	own := &feed.Importer{DB: db, Today: report.DateOf(time.Now())}
+	for _, path := range filepath.SplitList(os.Getenv(advisoriesVariable)) {
+		if err := own.OwnPath(path); err != nil {
+			return nil, fmt.Errorf("%s: %w", advisoriesVariable, err)
+		}
+	}
+	return db.Resolve(), nil
 }

@@ -19,7 +19,8 @@ func init() { commands = append(commands, reportCommand) }
 
 type reportFlags struct {
 	output
-	showValues bool
+	showValues, refresh bool
+	only                []string
 }
 
 func reportCommand(a *app) *cobra.Command {
@@ -28,11 +29,13 @@ func reportCommand(a *app) *cobra.Command {
 		Use:   "report FILE...",
 		Short: "Merge saved reports or evidence, and render them",
 		Long: `Read reports saved with --format json, or evidence saved with --evidence, and
-write them as one report. Evidence is judged afresh; a report keeps its results.
+write them as one report. Evidence is judged afresh; a report keeps its results,
+unless --refresh judges its CVEs and cadence again with today's database.
 "-" is standard input.`,
 		Example: `  sandgauge report report.json
   sandgauge report laptop.json server.json --verbose
-  sandgauge report raw.json --show-values`,
+  sandgauge report raw.json --show-values
+  sandgauge report fleet/*.json --refresh --only cve/CVE-2025-52881`,
 		RunE: func(_ *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
 				return errors.New("name at least one saved report or evidence file")
@@ -45,11 +48,18 @@ write them as one report. Evidence is judged afresh; a report keeps its results.
 				}
 				reports = append(reports, r)
 			}
-			return a.emit(&f.output, merge(paths, reports))
+			r := merge(paths, reports)
+			if len(f.only) > 0 {
+				return a.emitOnly(&f, r)
+			}
+			f.text = deskView(r)
+			return a.emit(&f.output, r)
 		},
 	}
 	f.bind(cmd)
 	cmd.Flags().BoolVar(&f.showValues, "show-values", false, "put the values from evidence into the report")
+	cmd.Flags().BoolVar(&f.refresh, "refresh", false, "judge saved reports again, with today's database")
+	cmd.Flags().StringSliceVar(&f.only, "only", nil, "list the targets by these checks alone; `ID` may hold *")
 	return cmd
 }
 
@@ -73,15 +83,18 @@ func (a *app) openReport(path string, f *reportFlags) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r := doc.Report; r != nil {
+	if r := doc.Report; r != nil && !f.refresh {
 		if f.asOfFlag != "" && f.asOf != r.AsOf {
-			return nil, fmt.Errorf("%s was judged as of %s, and --as-of applies only to evidence", path, r.AsOf)
+			return nil, fmt.Errorf("%s was judged as of %s, and --as-of needs --refresh", path, r.AsOf)
 		}
 		return r, nil
 	}
 	db, err := a.database()
 	if err != nil {
 		return nil, err
+	}
+	if doc.Report != nil {
+		return f.refreshed(doc.Report, db), nil
 	}
 	opt := assess.Options{Advisories: db, AsOf: f.asOf, ShowValues: f.showValues}
 	return f.newReport(db.Date(), judge(doc.Evidence.Targets, opt)), nil

@@ -42,10 +42,26 @@ func (db *DB) JudgePinned(e report.Engine, pinned, asOf report.Date) report.Chec
 	return slices.Concat(cves, j.history(), j.cadence(), j.lag(), j.fuzzing())
 }
 
+// Describe returns the engine/* checks of a build that was not launched.
+// noVersion says how to get the version, if it has none.
+func Describe(e report.Engine, noVersion string) report.Checks {
+	checks := report.Checks{report.Measure("engine/name", e.Name, ""), report.Missing("engine/version", noVersion)}
+	if e.Version != "" {
+		checks[1] = report.Measure("engine/version", e.Version, "")
+	}
+	if e.Class != "" {
+		checks = append(checks, report.Measure("engine/class", string(e.Class), ""))
+	}
+	return checks
+}
+
 // Owns reports whether Judge is the source of the check with the given id.
 func Owns(id string) bool {
-	family, _, _ := strings.Cut(id, "/")
-	return id != "cadence/restart-due" && slices.Contains([]string{"cve", "history", "cadence", "fuzzing"}, family)
+	return strings.HasPrefix(id, "cve/") || slices.Contains(fixedIDs(), id)
+}
+
+func fixedIDs() []string {
+	return slices.Concat(historyIDs(), cadenceIDs, lagIDs, fuzzingIDs)
 }
 
 func uncovered(name string) report.Checks {
@@ -53,7 +69,7 @@ func uncovered(name string) report.Checks {
 	if name != "" {
 		reason = name + " is not in the advisory database. Unknown does not mean safe."
 	}
-	return missing(reason, slices.Concat(historyIDs(), cadenceIDs, lagIDs, fuzzingIDs)...)
+	return missing(reason, fixedIDs()...)
 }
 
 func missing(reason string, ids ...string) report.Checks {

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/report"
@@ -61,6 +62,22 @@ func (p *Project) place(text string) (place, error) {
 		}
 	}
 	return at, nil
+}
+
+// Unlisted returns a caution if text names a release that neither the table nor
+// an advisory knows: a typing error, a fork's number, or one newer than the
+// database.
+func (p *Project) Unlisted(text string) string {
+	span, err := p.Place(text)
+	if _, listed := p.Release(span.Low); err != nil || listed || !span.Low.Equal(span.High) {
+		return ""
+	}
+	for _, a := range p.Advisories {
+		if slices.ContainsFunc(a.Fixed, span.Low.Equal) {
+			return ""
+		}
+	}
+	return fmt.Sprintf("%s is not among the releases of %s up to %s. It was judged by its number alone.", span.Low, p.Name, p.ReleasesAsOf)
 }
 
 // Numbers reports whether v follows the project's way of numbering releases.

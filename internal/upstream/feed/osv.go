@@ -138,6 +138,13 @@ func (r *ranges) events(events []osvEvent) {
 
 var releasePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`:(\d+(?:\.\d+)?)(?::|$)`) })
 
+// Distribution reports whether an OSV ecosystem is one release of a
+// distribution whose records can be matched to a package.
+func Distribution(ecosystem string) bool {
+	id, _ := distribution(ecosystem)
+	return id != ""
+}
+
 // distribution turns an ecosystem such as "Ubuntu:Pro:18.04:LTS" into the
 // ID:VERSION_ID of os-release and a package format.
 func distribution(ecosystem string) (id, format string) {

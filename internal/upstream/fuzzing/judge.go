@@ -8,6 +8,9 @@ import (
 	"github.com/sandgauge/sandgauge/internal/upstream"
 )
 
+// Driver marks a target that comes from a scan of a source tree.
+const Driver = "fuzzing"
+
 // Judge returns the project as a report's target. The tier comes from the rule
 // that judges the database's facts, applied to what the scan found.
 func (p *Posture) Judge(db *upstream.DB, asOf report.Date) report.Target {
@@ -15,7 +18,7 @@ func (p *Posture) Judge(db *upstream.DB, asOf report.Date) report.Target {
 	if p.Syzbot.Enrolled {
 		facts.Dashboard = "https://syzkaller.appspot.com/" + p.Name
 	}
-	t := report.Target{Name: p.Name, Engine: report.Engine{Name: p.Name}, Notes: p.Notes}
+	t := report.Target{Name: p.Name, Driver: Driver, Engine: report.Engine{Name: p.Name}, Notes: p.Notes}
 	if p.Project == nil {
 		t.Checks = p.uncovered(facts)
 	} else {

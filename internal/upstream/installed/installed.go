@@ -92,12 +92,21 @@ func (s system) identify(ctx context.Context, name, exePath string, mayRun bool)
 	if text == "" && mayRun {
 		text = bannerVersion(name, run(ctx, maxBanner, exePath, "--version"))
 	}
-	if b, err := version.ParseBuild(text); err == nil {
-		e.Version = strings.TrimPrefix(strings.TrimPrefix(text, "release-"), "v")
-		if b.Package != nil { // some distribution's build, whose changelog is not at hand
-			e.Version = upstreamText(b)
-			e.Package = &report.Package{Format: b.Package.Format, Version: b.Package.Version, Distribution: b.Package.Distribution}
-		}
+	if _, err := version.ParseBuild(text); err != nil {
+		return e
+	}
+	return Named(name, text)
+}
+
+// Named describes the build that a version string names. That of a distribution
+// has a Package, whose changelog is not at hand.
+func Named(name, text string) report.Engine {
+	e := report.Engine{Name: name, Version: text, Class: engines[name].class}
+	if v, err := version.Parse(text); err == nil {
+		e.Version = v.String()
+	} else if b, err := version.ParseBuild(text); err == nil && b.Package != nil {
+		e.Version = upstreamText(b)
+		e.Package = &report.Package{Format: b.Package.Format, Version: b.Package.Version, Distribution: b.Package.Distribution}
 	}
 	return e
 }

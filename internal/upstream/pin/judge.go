@@ -1,15 +1,20 @@
 package pin
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/sandgauge/sandgauge/internal/report"
 	"github.com/sandgauge/sandgauge/internal/upstream"
+	"github.com/sandgauge/sandgauge/internal/upstream/installed"
 )
 
-// LastBump returns the latest change of the pinned value.
-func (h *History) LastBump() (change Change, oldest bool) {
+// Driver marks a target that comes from a product's history.
+const Driver = "pin"
+
+// lastBump returns the latest change of the pinned value.
+func (h *History) lastBump() (change Change, oldest bool) {
 	for i, c := range slices.Backward(h.Changes) {
 		if c.Bump {
 			return c, i == 0
@@ -20,11 +25,12 @@ func (h *History) LastBump() (change Change, oldest bool) {
 
 // Judge returns the product as a report's target.
 func (h *History) Judge(db *upstream.DB, asOf report.Date) report.Target {
-	t := report.Target{Name: h.Product, Engine: report.Engine{Name: h.Engine, Version: h.Pin.Version}}
+	t := report.Target{Name: h.Product, Driver: Driver, Engine: installed.Named(h.Engine, h.Pin.Version)}
+	unlisted := ""
 	if p := db.Project(h.Engine); p != nil {
-		t.Engine.Name, t.Engine.Class = p.Name, p.Class
+		t.Engine.Class, unlisted = p.Class, p.Unlisted(h.Pin.Version)
 	}
-	bump, oldest := h.LastBump()
+	bump, oldest := h.lastBump()
 	since := report.Measure("pin/since", bump.Date.String(), "The value last changed in commit "+bump.Short()+".")
 	value := report.Measure("pin/value", h.Pin.Value, fmt.Sprintf("%s:%d in commit %s.", h.Pin.File, h.Pin.Line, h.Head.Short()))
 	if oldest && h.Cut != "" {
@@ -49,9 +55,9 @@ func (h *History) Judge(db *upstream.DB, asOf report.Date) report.Target {
 		}
 		t.Checks = append(t.Checks, report.Measure("pin-history/"+c.Date.String()+"-"+c.Short(), c.Value, reason))
 	}
-	t.Checks = append(Rejudge(db, t, asOf), t.Checks...)
+	t.Checks = slices.Concat(upstream.Describe(t.Engine, cmp.Or(h.Pin.Why, value.Reason)), Rejudge(db, t, asOf), t.Checks)
 
-	for _, note := range append([]string{h.Cut, h.Caveat}, h.Warnings...) {
+	for _, note := range append([]string{h.Cut, h.Caveat, unlisted}, h.Warnings...) {
 		if note != "" {
 			t.Notes = append(t.Notes, note)
 		}

@@ -2,12 +2,14 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/sandgauge/sandgauge/internal/upstream"
 	"github.com/sandgauge/sandgauge/internal/userfile"
@@ -62,7 +64,7 @@ func absent(path string, err error) bool {
 // Change applies edit to the database and stores the result in one step. If
 // edit fails, the file is as it was. Writers wait for each other; readers never
 // wait.
-func Change(path string, edit func(*upstream.DB) error) error {
+func Change(ctx context.Context, path string, edit func(*upstream.DB) error) error {
 	if path == "" {
 		return errors.New("there is no home folder to keep the database in; set SANDGAUGE_DB to a file")
 	}
@@ -75,7 +77,7 @@ func Change(path string, edit func(*upstream.DB) error) error {
 		return err
 	}
 	defer dir.Close()
-	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX); err != nil {
+	if err := lock(ctx, dir); err != nil {
 		return fmt.Errorf("locking %s: %w", dir.Name(), err)
 	}
 	db, _, err := Load(path)
@@ -97,4 +99,18 @@ func Change(path string, edit func(*upstream.DB) error) error {
 		return fmt.Errorf("the database would be larger than the limit of %d MiB", maxFile>>20)
 	}
 	return userfile.Write(path, data, 0o644)
+}
+
+// lock polls, since a blocked flock(2) is restarted after Ctrl-C.
+func lock(ctx context.Context, f *os.File) error {
+	for {
+		if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
 }

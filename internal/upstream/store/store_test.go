@@ -25,12 +25,12 @@ func TestWritersLoseNothing(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "db.json")
 	var writers errgroup.Group
 	for i := range 6 {
-		writers.Go(func() error { return Change(path, add(fmt.Sprint("GO-", i))) })
+		writers.Go(func() error { return Change(t.Context(), path, add(fmt.Sprint("GO-", i))) })
 	}
 	if err := writers.Wait(); err != nil {
 		t.Fatal(err)
 	}
-	if err := Change(path, func(db *upstream.DB) error { return errors.Join(add("GO-9")(db), errors.New("failed")) }); err == nil {
+	if err := Change(t.Context(), path, func(db *upstream.DB) error { return errors.Join(add("GO-9")(db), errors.New("failed")) }); err == nil {
 		t.Error("a failed edit is no error")
 	}
 	db, exists, err := Load(path)
@@ -44,7 +44,7 @@ func TestWritersLoseNothing(t *testing.T) {
 func TestLaterReviewStands(t *testing.T) {
 	for years, want := range map[int]string{-1: report.ClassEscape, 1: "other"} {
 		path := filepath.Join(t.TempDir(), "db.json")
-		err := Change(path, func(db *upstream.DB) error {
+		err := Change(t.Context(), path, func(db *upstream.DB) error {
 			db.Reviewed = report.DateOf(db.Reviewed.Time().AddDate(years, 0, 0))
 			db.Find("CVE-2024-21626").Class = "other"
 			return add("GO-1")(db)
@@ -65,7 +65,7 @@ func TestDamagedFileIsKept(t *testing.T) {
 		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		err := Change(path, add("GO-1"))
+		err := Change(t.Context(), path, add("GO-1"))
 		if after, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), want) || string(after) != content {
 			t.Errorf("%s: %v, and the file is now %.20s", content, err, after)
 		}

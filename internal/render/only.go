@@ -1,0 +1,63 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/sandgauge/sandgauge/internal/report"
+)
+
+// Only writes a report check by check, with the targets under each. Those that
+// an advisory does not affect are only counted, unless Verbose is set.
+func Only(w io.Writer, r *report.Report, opt Options) error {
+	p := &Page{Colour: opt.Colour}
+	p.Header(r)
+	var ids []string
+	for _, t := range r.Targets {
+		for _, c := range t.Checks {
+			if !slices.Contains(ids, c.ID) {
+				ids = append(ids, c.ID)
+			}
+		}
+	}
+	for _, id := range ids {
+		p.Heading(id + ", as of " + r.AsOf.String())
+		tally := map[report.Result]int{}
+		described := false
+		for _, t := range r.Targets {
+			c := t.Checks.Get(id)
+			if tally[c.Result]++; c.Advisory != nil && !described {
+				p.Paragraph("", strings.TrimSpace(c.Advisory.Extent+" "+c.Advisory.Class)+" ("+cmp.Or(c.Advisory.ClassSource, "no class")+"). "+c.Advisory.Summary)
+				described = true
+			}
+		}
+		for _, t := range r.Targets {
+			if c := t.Checks.Get(id); c.Result != report.NotAffected || opt.Verbose {
+				p.onlyRow(t, c)
+			}
+		}
+		if strings.HasPrefix(id, "cve/") {
+			p.Paragraph("", fmt.Sprintf("Of %s: %d affected, %d unknown, %d not affected.", counted(fmt.Sprint(len(r.Targets)), "target"),
+				tally[report.Affected], tally[report.Unknown]+tally[report.Unmeasured], tally[report.NotAffected]))
+		}
+	}
+	_, err := p.WriteTo(w)
+	return err
+}
+
+func (p *Page) onlyRow(t report.Target, c report.Check) {
+	result := string(c.Result)
+	if c.Result == report.Measured {
+		result = cmp.Or(c.Text(), Amount(c))
+	}
+	p.Row([]int{14, 36, Width - 50}, Cell{result, ToneOf(c)}, Cell{Text: t.Name}, Cell{Text: t.Engine.Name + " " + t.Engine.Version})
+	if c.Result == report.Affected {
+		c.Reason = "" // the advisory's range, which is the same for all
+	}
+	if text := strings.TrimSpace(c.Reason + " " + c.Remedy); text != "" {
+		p.Paragraph(strings.Repeat(" ", 14), text)
+	}
+}

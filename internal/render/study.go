@@ -1,0 +1,57 @@
+package render
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/sandgauge/sandgauge/internal/report"
+)
+
+// Study writes the paper's matrix and orderings as this project's code judges
+// them, with the observations behind them.
+func Study(w io.Writer, r *report.Report, opt Options) error {
+	p := &Page{Colour: opt.Colour}
+	p.Paragraph("", "The five products of Andronchik and Lokhmakov, arXiv:2606.08433, as of "+r.AsOf.String()+
+		": their observations, on their host, judged here by their rules alone.")
+	if r.Database != nil {
+		p.Paragraph("", "Affected ranges are from the advisories of "+r.Database.Date.String()+".")
+	}
+	p.Blank()
+	const nameWidth = 14
+	matrix := slices.Clone(MatrixLines[1:])
+	for i, line := range matrix {
+		matrix[i].Cell = func(t report.Target) Cell { return Marked(line.Cell(t), t.Checks.Get(line.Check)) }
+	}
+	matrix[len(matrix)-1].Label = "Patched"
+	p.rows(r.Targets, nameWidth, matrix)
+
+	count := func(label, id string) Line {
+		return Line{Label: label, Cell: func(t report.Target) Cell { return Cell{Text: Amount(t.Checks.Get(id))} }}
+	}
+	p.Heading("Reachable primitives of 14, CVEs in 24 months, and the fuzzing tier")
+	p.rows(r.Targets, nameWidth, []Line{
+		{Label: "Engine", Cell: func(t report.Target) Cell { return Cell{Text: t.Engine.Name} }},
+		count("Primitives", "surface/primitives"), count("CVEs", "history/total"), count("Escapes", "history/escape"),
+		{Label: "Cadence", Cell: cadenceCell}, count("Fuzzing", "fuzzing/tier"),
+	})
+	p.reasons(r.Targets)
+	p.Orderings(r.Orderings)
+	if opt.Verbose {
+		for _, t := range r.Targets {
+			p.Checks(t)
+		}
+	}
+	p.Footer(r, nil)
+	_, err := p.WriteTo(w)
+	return err
+}
+
+// Marked adds to a cell of the matrix that its answer is disputed, or was copied
+// from the paper.
+func Marked(cell Cell, c report.Check) Cell {
+	if c.Cause != "" && !strings.Contains(cell.Text, c.Cause) {
+		cell.Text += ", " + c.Cause
+	}
+	return cell
+}
