@@ -103,7 +103,7 @@ Only "id" and "class" are needed to class an advisory that the database has.`,
 					}
 				}
 				if im.Read == 0 {
-					return errors.New("found no record that could be read; nothing was imported")
+					return errors.New("found no record that could be read (your own advisories go in a .yaml file); nothing was imported")
 				}
 				return nil
 			})

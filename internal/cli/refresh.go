@@ -48,7 +48,7 @@ func (f *reportFlags) refreshed(saved *report.Report, db *upstream.DB) *report.R
 				warnings = append(warnings, fmt.Sprintf("%s is not in this database; %s keeps its saved result.", c.Name(), t.Name))
 			}
 		}
-		t.Checks = append(kept, fresh...)
+		t.Checks = slices.Concat(kept, fresh)
 		if t.Driver == engineDriver || t.Driver == pin.Driver {
 			setPatching(t)
 		} else {

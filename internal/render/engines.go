@@ -147,9 +147,9 @@ func (p *Page) openAdvisories(t report.Target) {
 	if t.Checks.Get("cadence/days-unpatched").Result == report.Measured {
 		p.advisories("May be affected by", cves.With(report.Unknown), true)
 	}
-	if clear := cves.With(report.NotAffected); len(clear) > 0 {
+	if spared := cves.With(report.NotAffected); len(spared) > 0 {
 		p.Blank()
-		p.Paragraph("", fmt.Sprintf("Not affected by %d of %d known advisories; --verbose says why.", len(clear), len(cves)))
+		p.Paragraph("", fmt.Sprintf("Not affected by %d of %d known advisories; --verbose says why.", len(spared), len(cves)))
 	}
 }
 

@@ -53,6 +53,8 @@ func (im *Importer) Document(where string, data []byte) {
 		Vulns            []json.RawMessage `json:"vulns"`
 		Vulnerabilities  []json.RawMessage `json:"vulnerabilities"`
 		Engines          []struct{}        `json:"engines"`
+		Engine           json.RawMessage   `json:"engine"`
+		Class            json.RawMessage   `json:"class"`
 	}
 	err := json.Unmarshal(data, &shape)
 	var records found
@@ -60,6 +62,9 @@ func (im *Importer) Document(where string, data []byte) {
 	case err != nil:
 	case shape.Engines != nil:
 		err = im.database(data)
+	case shape.Engine != nil || shape.Class != nil:
+		// As an OSV record it would be about nothing, and pass without a word.
+		err = errors.New("this looks like an advisory of your own; name its file .yaml")
 	case shape.CVEMetadata != nil || shape.DataType != "":
 		records, err = fromCVE(im.DB, data)
 	case shape.GHSA != "":
@@ -145,8 +150,8 @@ func (s *stamp) UnmarshalJSON(data []byte) error {
 	if text == "" || text == "null" {
 		return nil
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", time.DateOnly} {
-		if t, err := time.Parse(layout, text); err == nil {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z07:00", time.DateOnly} {
+		if t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
 			if t = t.UTC(); t.Year() > 1970 && t.Year() < 9999 {
 				s.Time = t
 			}
@@ -194,9 +199,9 @@ func named(db *upstream.DB, name string) *upstream.Project {
 	if p := db.Project(name); p != nil || !strings.Contains(name, "/") {
 		return p
 	}
-	_, path, ok := strings.Cut(strings.ToLower(name), "://")
-	if !ok {
-		path = strings.ToLower(name)
+	path := strings.ToLower(strings.TrimSpace(name))
+	if _, rest, ok := strings.Cut(path, "://"); ok {
+		path = rest
 	}
 	path = strings.TrimSuffix(path, ".git") + "/"
 	for _, p := range db.Engines {

@@ -67,6 +67,8 @@ func TestFolder(t *testing.T) {
 		"typed.json":       `{"id":"GO-0","aliases":"CVE-1"}`,
 		"date.json":        `{"id":"GO-0","published":"yesterday"}`,
 		"escape.json":      osvText("GO-0 /..", "", upTo152),
+		"own.json":         `{"id":"CVE-2026-1234","engine":"runc"}`,
+		"loose.json":       strings.NewReplacer(`"Go"`, `" GO"`, "T00:00:00Z", " 00:00:00+0000").Replace(record()),
 		"README.md":        "not looked at",
 		".git/config.json": "not looked at",
 	} {
@@ -90,6 +92,7 @@ func TestFolder(t *testing.T) {
 		"flipped.zip:c.json: zip: checksum error",
 		"html.json: not readable as JSON from here on: invalid character '<' looking for beginning of value",
 		"other.json: not an OSV, CVE 5, NVD or GitHub record: it has no id",
+		"own.json: this looks like an advisory of your own; name its file .yaml",
 		`typed.json: "aliases" cannot be a JSON string`,
 	}, r.skipped); diff != "" {
 		t.Error(diff)

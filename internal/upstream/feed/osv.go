@@ -67,8 +67,9 @@ func fromOSV(db *upstream.DB, data []byte) (found, error) {
 			}
 			continue
 		}
-		// A namesake on npm or PyPI is not the engine.
-		if !slices.Contains([]string{"", "Go", "GIT", "crates.io", "OSS-Fuzz"}, affected.Package.Ecosystem) {
+		// A namesake on npm or PyPI is not the engine. A module path has none.
+		ecosystem := strings.ToLower(strings.TrimSpace(affected.Package.Ecosystem))
+		if !slices.Contains([]string{"", "go", "git", "crates.io", "oss-fuzz"}, ecosystem) && !strings.Contains(affected.Package.Name, "/") {
 			continue
 		}
 		for _, r := range affected.Ranges {

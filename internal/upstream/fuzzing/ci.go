@@ -72,7 +72,8 @@ func (s *scan) readCI(ctx context.Context) error {
 		if j.does == upstream.CIRuns && j.schedule.File != "" {
 			j.does, evidence = upstream.CIScheduled, append(evidence, j.schedule)
 		}
-		if slices.Index(ciOrder, j.does) > slices.Index(ciOrder, s.CI) {
+		more := slices.Index(ciOrder, j.does) - slices.Index(ciOrder, s.CI)
+		if plainer := j.evidence.From == "" && len(s.CIEvidence) > 0 && s.CIEvidence[0].From != ""; more > 0 || more == 0 && plainer {
 			s.CI, s.CIEvidence = j.does, evidence
 		}
 	}

@@ -126,9 +126,11 @@ func never(why string) func(string) (string, string) {
 // anyVersion takes the value as a version, or else the first one inside it, as
 // in a download address.
 func anyVersion(value string) (string, string) {
-	if _, err := version.ParseBuild(value); err == nil {
-		upstream, _, _ := strings.Cut(value, "_")
-		return upstream, ""
+	if b, err := version.ParseBuild(value); err == nil {
+		if b.Package == nil {
+			value, _, _ = strings.Cut(value, "_") // the vendor's build suffix
+		}
+		return value, ""
 	}
 	inside := regexp.MustCompile(`(?:^|[^\w.])((?:v|release-)?\d+(?:\.\d+){1,2}(?:-(?:rc|alpha|beta)\.?\d+|-dev)?)(?:$|[^\d.]|\.\D)`)
 	if m := inside.FindStringSubmatch(value); m != nil {
