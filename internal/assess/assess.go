@@ -25,6 +25,9 @@ type Options struct {
 
 // Target judges one sandbox.
 func Target(ev evidence.Target, opt Options) report.Target {
+	if ev.Running != nil {
+		return running(ev, opt)
+	}
 	s := observe(ev)
 	s.showValues = opt.ShowValues
 

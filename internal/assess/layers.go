@@ -34,6 +34,7 @@ func (s *sandbox) layers() report.Checks {
 		default:
 			c = l.judge()
 		}
+		c.Inherited = c.Inherited && s.Running == nil // we did not start it
 		if c.ID = "layer/" + l.name; c.Inherited {
 			c.Reason += " It was inherited from sandgauge's own process."
 		}

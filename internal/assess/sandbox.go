@@ -135,7 +135,7 @@ func (s *sandbox) engine() report.Checks {
 	return report.Checks{name, version, class, kernel}
 }
 
-const notASandbox = "This is not a sandbox: the probe ran with sandgauge's own namespaces, root folder and filters."
+const notASandbox = "This is not a sandbox: the workload has sandgauge's own namespaces, root folder and filters."
 
 func (s *sandbox) processes() []report.Process {
 	var all []report.Process

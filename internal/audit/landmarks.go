@@ -59,6 +59,13 @@ func landmarks() []evidence.Landmark {
 	return all
 }
 
+// Landmarks returns the host's files that a sandbox should not reach, and the
+// paths at which to look for them.
+func Landmarks() ([]evidence.Landmark, []string) {
+	found := landmarks()
+	return found, landmarkPaths(found)
+}
+
 // withChanged adds the landmarks whose times have moved.
 func withChanged(before, after []evidence.Landmark) []evidence.Landmark {
 	for _, l := range after {

@@ -58,6 +58,29 @@ type Target struct {
 	// Unseen says why there are no Processes.
 	Unseen   string   `json:"unseen,omitempty"`
 	Features Features `json:"features"`
+
+	// Running is set for a sandbox that was found running, and had no probe.
+	Running *Running `json:"running,omitempty"`
+}
+
+// Running is what only a sandbox that was found running has.
+type Running struct {
+	// Container is its id, if it has one.
+	Container string `json:"container,omitempty"`
+	// Replaced says whether the engine's file has been replaced or deleted since
+	// the sandbox started. If that is not known, it is nil and Unplaced says why.
+	Replaced *bool  `json:"replaced,omitempty"`
+	Unplaced string `json:"unplaced,omitempty"`
+	// Views are the distinct views of the file system that its processes have.
+	Views []View `json:"views,omitempty"`
+}
+
+// View is what the probe's survey would find, read from the host.
+type View struct {
+	// PIDs are the processes that have this view: workloads, or gVisor's gofers.
+	PIDs      []int       `json:"pids"`
+	Survey    wire.Record `json:"survey"`
+	MountInfo []byte      `json:"mountinfo,omitempty"`
 }
 
 // Failure says why a launch gave no whole result.

@@ -76,6 +76,10 @@ func findings(t report.Target) []Finding {
 		add(unpatched, fmt.Sprintf("%s %s this build.", someOf(affected.Names()), pick(len(affected), "affects", "affect")), remedy)
 	}
 
+	if c := t.Checks.Get("cadence/restart-due"); c.Remedy != "" {
+		add(unpatched, c.Reason, c.Remedy)
+	}
+
 	if filter := t.Checks.Get("layer/seccomp"); filter.Remedy != "" {
 		if t.Checks.Get("engine/kernel").Text() == string(report.HostKernel) {
 			add(unfilteredHost, "The workload reaches the host kernel with no seccomp filter.", filter.Remedy)

@@ -46,6 +46,8 @@ type Target struct {
 	Launch []string `json:"launch,omitempty"`
 	Host   *Host    `json:"host,omitempty"`
 	Engine Engine   `json:"engine"`
+	// Container is the id of a container that was found running.
+	Container string `json:"container,omitempty"`
 	// Error says why the target could not be measured in full.
 	Error     string    `json:"error,omitempty"`
 	Notes     []string  `json:"notes,omitempty"`
@@ -67,6 +69,23 @@ type Process struct {
 	Role     string `json:"role"`
 	Threads  int    `json:"threads"`
 	Filtered int    `json:"threads_filtered"`
+	// The rest is given only for a sandbox that was found running. Layers holds
+	// the result of each layer/* check for this process alone, by name.
+	PID    int               `json:"pid,omitempty"`
+	Layers map[string]Result `json:"layers,omitempty"`
+	Tasks  []Thread          `json:"tasks,omitempty"`
+}
+
+// Thread is the state of one thread of a Process.
+type Thread struct {
+	TID  int    `json:"tid"`
+	Name string `json:"name"`
+	// Seccomp is the mode: 0 none, 1 strict, 2 filtered.
+	Seccomp    int  `json:"seccomp"`
+	NoNewPrivs bool `json:"no_new_privs"`
+	// Capabilities is the permitted set in hexadecimal, as capsh --decode takes it.
+	Capabilities string `json:"capabilities"`
+	Label        string `json:"label,omitempty"`
 }
 
 // Ordering places targets on one axis, best first. Axes are never combined.
