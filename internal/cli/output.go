@@ -99,16 +99,37 @@ func (a *app) emit(o *output, r *report.Report) error {
 	if err := write(&buf, r, render.Options{Colour: !toFile && colourful(a.stdout), Verbose: o.verbose}); err != nil {
 		return err
 	}
-	if toFile || o.format != "text" { // the text has them at its head
-		for _, warning := range r.Warnings {
+	if toFile || o.format != "text" { // the text has them itself
+		warnings := r.Warnings
+		if r.Gate != nil {
+			warnings = slices.Concat(warnings, r.Gate.Warnings)
+		}
+		for _, warning := range warnings {
 			a.warnf("warning: %s", render.Plain(warning))
 		}
 	}
-	if toFile {
-		return userfile.Write(o.path, buf.Bytes(), 0o666)
+	return a.write(o.path, buf.Bytes())
+}
+
+// write replaces a file in one step, or writes to standard output.
+func (a *app) write(path string, data []byte) error {
+	if path != "" && path != "-" {
+		return userfile.Write(path, data, 0o666)
 	}
-	if _, err := a.stdout.Write(buf.Bytes()); err != nil {
-		return fmt.Errorf("the report could not be written: %w", err)
+	if _, err := a.stdout.Write(data); err != nil {
+		return fmt.Errorf("the output could not be written: %w", err)
+	}
+	return nil
+}
+
+// spare refuses an output that would replace one of the inputs. A failing
+// report saved over its baseline would pass the next time.
+func (o *output) spare(inputs ...string) error {
+	out, _ := os.Stat(o.path)
+	for _, input := range inputs {
+		if in, err := os.Stat(input); err == nil && out != nil && out.Mode().IsRegular() && os.SameFile(in, out) {
+			return fmt.Errorf("--output would replace %s, which this command reads", input)
+		}
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ type Format struct {
 }
 
 // Formats lists the formats, the default first.
-var Formats = []Format{{"text", Text}, {"json", JSON}}
+var Formats = []Format{{"text", gatedText}, {"json", JSON}}
 
 // JSON writes the document itself.
 func JSON(w io.Writer, r *report.Report, _ Options) error {

@@ -20,6 +20,10 @@ type Report struct {
 	Warnings    []string   `json:"warnings,omitempty"`
 	ThreatModel string     `json:"threat_model,omitempty"`
 	NotChecked  []string   `json:"not_checked,omitempty"`
+	// Gate is set by check, diff and a gated audit, and Diff if they were given
+	// a baseline.
+	Gate *Gate `json:"gate,omitempty"`
+	Diff *Diff `json:"diff,omitempty"`
 }
 
 // Database describes the advisory data behind axes 1.4 to 1.6.

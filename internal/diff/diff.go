@@ -1,0 +1,190 @@
+// Package diff finds what got better or worse between two reports. It is pure.
+package diff
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/sandgauge/sandgauge/internal/catalog"
+	"github.com/sandgauge/sandgauge/internal/report"
+)
+
+// Words for a target as a whole.
+const (
+	absent   = "not in the report"
+	noResult = "no result"
+	measured = "measured"
+)
+
+var kindOrder = []report.ChangeKind{report.Worse, report.Lost, report.New, report.Better, report.Changed}
+
+// Reports compares the targets of the same name. Regressions come first.
+func Reports(old, now *report.Report, scope report.Scope) *report.Diff {
+	d := &report.Diff{Scope: scope, Since: old.AsOf, Changes: []report.Change{}, Causes: reportCauses(old, now)}
+	gone := map[string]report.Target{}
+	for _, t := range old.Targets {
+		gone[t.Name] = t
+	}
+	for _, t := range now.Targets {
+		was, known := gone[t.Name]
+		delete(gone, t.Name)
+		if known {
+			d.Causes = append(d.Causes, targetCauses(was, t)...)
+		}
+		changes := targetChanges(was, t, known)
+		for _, c := range changes {
+			if inScope(c, changes, scope) {
+				d.Changes = append(d.Changes, c)
+			} else if c.Regression {
+				d.OutOfScope++
+			}
+		}
+	}
+	for _, t := range old.Targets {
+		if _, ok := gone[t.Name]; ok {
+			d.Changes = append(d.Changes, report.Change{
+				Target: t.Name, Check: report.GateTarget, Kind: report.Lost, Regression: true, Old: state(t), New: absent,
+				Remedy: "Audit it under this name again, or save a baseline without it.",
+			})
+		}
+	}
+	place := func(c report.Change) int {
+		if c.Regression {
+			return slices.Index(kindOrder, c.Kind)
+		}
+		return len(kindOrder) + slices.Index(kindOrder, c.Kind)
+	}
+	slices.SortStableFunc(d.Changes, func(a, b report.Change) int { return cmp.Compare(place(a), place(b)) })
+	return d
+}
+
+func state(t report.Target) string {
+	if t.Error != "" {
+		return noResult
+	}
+	return measured
+}
+
+func targetChanges(was, now report.Target, known bool) []report.Change {
+	var changes []report.Change
+	whole := report.Change{Target: now.Name, Check: report.GateTarget, Kind: report.New, Old: state(was), New: state(now), Reason: now.Error}
+	broke := known && was.Error == "" && now.Error != ""
+	switch {
+	case !known:
+		whole.Old = absent
+	case broke:
+		whole.Kind, whole.Regression, whole.Remedy = report.Lost, true, "Mend the launch, and audit again."
+	}
+	if whole.Old != whole.New {
+		changes = append(changes, whole)
+	}
+
+	for _, p := range pairs(was, now) {
+		kind, regression := compare(p.was, p.now)
+		if reachesOtherKernel(p, was, now) && kind != same && kind != report.Lost && kind != report.New {
+			kind, regression = report.Changed, false
+		}
+		// The target's own line stands for all that came or went with it.
+		if kind == same || broke && kind == report.Lost || !regression && whole.Kind == report.New && whole.Old != whole.New {
+			continue
+		}
+		c := report.Change{
+			Target: now.Name, Check: p.now.ID, Kind: kind, Regression: regression,
+			Old: p.was.Describe(), New: p.now.Describe(), Reason: p.now.Reason,
+		}
+		if regression {
+			c.Remedy = Remedy(p.now, now.Engine.Name)
+		}
+		if kind == report.Lost {
+			c.Remedy = "Audit as the baseline was audited: on such a host, with the same rights and options."
+		}
+		changes = append(changes, c)
+	}
+	return changes
+}
+
+// Remedy says what to do about a bad result on the named engine.
+func Remedy(c report.Check, engine string) string {
+	entry, _ := catalog.Lookup(c.ID)
+	return cmp.Or(c.Remedy, entry.RemedyFor(engine), "Restore the earlier settings, or see sandgauge explain "+c.ID+".")
+}
+
+type pair struct{ was, now report.Check }
+
+// pairs matches two targets' checks. A check that one side lacks is unmeasured
+// there.
+func pairs(was, now report.Target) []pair {
+	left := make(map[string]report.Check, len(was.Checks))
+	for _, c := range was.Checks {
+		left[c.ID] = c
+	}
+	var all []pair
+	for _, c := range now.Checks {
+		ids := []string{c.ID}
+		if c.Advisory != nil { // an advisory is renamed when it gets its CVE number
+			for _, alias := range c.Advisory.Aliases {
+				ids = append(ids, "cve/"+alias)
+			}
+		}
+		p := pair{report.Missing(c.ID, ""), c}
+		if i := slices.IndexFunc(ids, func(id string) bool { return left[id].ID != "" }); i >= 0 {
+			p.was = left[ids[i]]
+			delete(left, ids[i])
+		}
+		all = append(all, p)
+	}
+	otherEngine := now.Engine.Name != "" && now.Engine.Name != was.Engine.Name
+	for _, c := range was.Checks {
+		if _, ok := left[c.ID]; ok && (!otherEngine || !strings.HasPrefix(c.ID, "cve/")) {
+			all = append(all, pair{c, report.Missing(c.ID, "It is not in this report.")})
+		}
+	}
+	return all
+}
+
+// reachesOtherKernel reports whether a change in the kernel's surface says
+// nothing, since the kernel is not the same. More primitives in a guest are no
+// worse than fewer on the host, and fewer on the host are no better.
+func reachesOtherKernel(p pair, was, now report.Target) bool {
+	counted := slices.Contains([]string{"surface/primitives", "surface/devices", "surface/ioctls"}, p.now.ID)
+	if !counted && (!strings.HasPrefix(p.now.ID, "primitive/") || p.now.Result != report.Reachable || p.was.Result == report.Reachable) {
+		return false
+	}
+	before, after := was.Checks.Get("engine/kernel").Text(), now.Checks.Get("engine/kernel").Text()
+	host := string(report.HostKernel)
+	return before != "" && after != "" && before != after && (before == host || counted && after == host)
+}
+
+// inScope reports whether a scope answers for a change, one of its target's.
+func inScope(c report.Change, all []report.Change, scope report.Scope) bool {
+	switch {
+	case scope == report.ScopeAll || c.Check == report.GateTarget || c.Check == "engine/name" || c.Check == "engine/version":
+		return true
+	case c.Check != "matrix/escape":
+		return scopeOf(c.Check) == scope
+	}
+	// The cell rests on both kinds of fact, and goes with those that moved it.
+	explained := false
+	for _, other := range all {
+		if other.Regression == c.Regression && decidesEscape(other.Check) {
+			if explained = true; scopeOf(other.Check) == scope {
+				return true
+			}
+		}
+	}
+	// What is left is the count of Escape CVEs, which no change is listed for.
+	return !explained && scope == report.ScopeUpstream
+}
+
+func scopeOf(id string) report.Scope {
+	if family, _, _ := strings.Cut(id, "/"); id == "matrix/patching" || slices.Contains([]string{"cve", "history", "cadence", "fuzzing"}, family) {
+		return report.ScopeUpstream
+	}
+	return report.ScopeConfig
+}
+
+func decidesEscape(id string) bool {
+	return strings.HasPrefix(id, "exposure/") || strings.HasPrefix(id, "cve/") ||
+		slices.Contains([]string{"engine/kernel", "engine/class", "layer/seccomp", "surface/ceiling", "fuzzing/tier"}, id)
+}
