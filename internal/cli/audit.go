@@ -26,6 +26,7 @@ func init() { commands = append(commands, auditCommand) }
 type auditFlags struct {
 	output
 	selection
+	gate
 	quick, dryRun, showValues bool
 	evidencePath              string
 }
@@ -58,6 +59,9 @@ probe's path on the host; without {}, the path is added at the end.`,
 			if err != nil {
 				return err
 			}
+			if err := a.loadGate(&f.gate, &f.output); err != nil {
+				return err
+			}
 			if f.dryRun {
 				return a.dryRun(cmd.Context(), targets)
 			}
@@ -66,6 +70,7 @@ probe's path on the host; without {}, the path is added at the end.`,
 	}
 	f.output.bind(cmd)
 	f.selection.bind(cmd)
+	f.gate.bind(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.quick, "quick", false, "launch once: no tracing and no stacking")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the launches, and start nothing")
@@ -96,10 +101,11 @@ func (a *app) audit(ctx context.Context, f *auditFlags, targets []audit.Target) 
 		return errors.Join(err, saveErr)
 	}
 	judged := judge(file.Targets, assess.Options{Advisories: db, AsOf: f.asOf, ShowValues: f.showValues})
-	if err := errors.Join(a.emit(&f.output, f.newReport(db.Date(), judged)), saveErr); err != nil {
+	r := f.apply(f.newReport(db.Date(), judged), f.asOf)
+	if err := errors.Join(a.emit(&f.output, r), saveErr); err != nil {
 		return err
 	}
-	return unmeasured(targets, file.Targets)
+	return verdict(r, unmeasured(targets, file.Targets))
 }
 
 func judge(targets []evidence.Target, opt assess.Options) []report.Target {

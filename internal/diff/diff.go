@@ -33,8 +33,9 @@ func Reports(old, now *report.Report, scope report.Scope) *report.Diff {
 			d.Causes = append(d.Causes, targetCauses(was, t)...)
 		}
 		changes := targetChanges(was, t, known)
+		historyMoved := was.Checks.Get("history/escape").Describe() != t.Checks.Get("history/escape").Describe()
 		for _, c := range changes {
-			if inScope(c, changes, scope) {
+			if inScope(c, changes, historyMoved, scope) {
 				d.Changes = append(d.Changes, c)
 			} else if c.Regression {
 				d.OutOfScope++
@@ -157,7 +158,7 @@ func reachesOtherKernel(p pair, was, now report.Target) bool {
 }
 
 // inScope reports whether a scope answers for a change, one of its target's.
-func inScope(c report.Change, all []report.Change, scope report.Scope) bool {
+func inScope(c report.Change, all []report.Change, historyMoved bool, scope report.Scope) bool {
 	switch {
 	case scope == report.ScopeAll || c.Check == report.GateTarget || c.Check == "engine/name" || c.Check == "engine/version":
 		return true
@@ -173,8 +174,12 @@ func inScope(c report.Change, all []report.Change, scope report.Scope) bool {
 			}
 		}
 	}
-	// What is left is the count of Escape CVEs, which no change is listed for.
-	return !explained && scope == report.ScopeUpstream
+	// The count of Escape CVEs is no change of its own. A move that nothing
+	// explains is in every scope.
+	if historyMoved {
+		return scope == report.ScopeUpstream
+	}
+	return !explained
 }
 
 func scopeOf(id string) report.Scope {
