@@ -123,6 +123,7 @@ func (l *launch) record(r wire.Record) {
 // found reads the sandbox's processes, and releases the probe.
 func (l *launch) found(ctx context.Context, s driver.Sandbox) {
 	release := wire.Release{Nonce: l.plan.Nonce}
+	l.evidence.Foreign, l.evidence.Notes = s.Foreign, slices.Concat(l.evidence.Notes, s.Notes)
 	processes, err := Inspect(ctx, s, true)
 	if err != nil {
 		l.evidence.Unseen = err.Error()

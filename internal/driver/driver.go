@@ -73,6 +73,10 @@ type Sandbox struct {
 	Members []Member
 	// Unseen says why there are no members.
 	Unseen string
+	// Foreign is that of evidence.Target.
+	Foreign bool
+	// Notes are for the report.
+	Notes []string
 }
 
 // Engine is the program that makes a sandbox.

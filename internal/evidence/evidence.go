@@ -56,7 +56,10 @@ type Target struct {
 	Self      Process   `json:"self"`
 	Processes []Process `json:"processes,omitempty"`
 	// Unseen says why there are no Processes.
-	Unseen   string   `json:"unseen,omitempty"`
+	Unseen string `json:"unseen,omitempty"`
+	// Foreign is set if a daemon ran the sandbox somewhere that was not shown to
+	// be where sandgauge ran. The two may still share a kernel.
+	Foreign  bool     `json:"foreign,omitempty"`
 	Features Features `json:"features"`
 
 	// Running is set for a sandbox that was found running, and had no probe.

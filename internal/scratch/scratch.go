@@ -27,7 +27,7 @@ import (
 const (
 	prefix      = "sandgauge-"
 	journalName = "undo.json"
-	undoLimit   = 10 * time.Second
+	undoLimit   = time.Minute // a busy daemon is slow to remove a container
 )
 
 var folderName = regexp.MustCompile(`^` + prefix + `[a-z2-7]{16}$`)
