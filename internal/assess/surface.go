@@ -40,6 +40,8 @@ func (s *sandbox) deviceCount() report.Check {
 	switch {
 	case !ok:
 		return report.Missing(id, "The probe did not report it.")
+	case n == 1 && r.Items[0].Errno == "ENOENT":
+		return report.Measure(id, 0, "There is no /dev.")
 	case n == 1 && !r.Items[0].OK():
 		return report.Missing(id, sprintf("/dev cannot be listed (%s). Let the workload read it.", r.Items[0].Errno))
 	case r.Partial != "":

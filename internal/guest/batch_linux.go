@@ -22,6 +22,8 @@ type batch struct {
 	used   int
 	calls  []*call
 	enter  route
+	// limit is how long a child may take.
+	limit time.Duration
 	// err says why the calls could not be made.
 	err error
 }
@@ -67,7 +69,7 @@ type call struct {
 }
 
 func newBatch() *batch {
-	b := &batch{enter: plainFork}
+	b := &batch{enter: plainFork, limit: childLimit}
 	b.memory, b.err = unix.Mmap(-1, 0, batchMemory, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_ANONYMOUS)
 	if b.err != nil {
 		b.memory = make([]byte, batchMemory) // so that calls can be listed, and reported as untried
@@ -217,7 +219,7 @@ func (b *batch) run() {
 		if pid, b.err = b.spawn(trap, arg0, arg1, calls); b.err != nil {
 			return
 		}
-		signal, timedOut := reap(int(pid))
+		signal, timedOut := reap(int(pid), b.limit)
 		var rest []*call
 		for i, c := range calls {
 			if c.progress == started {
@@ -254,8 +256,8 @@ func (b *batch) spawn(trap, arg0, arg1 uintptr, calls []*call) (uintptr, error) 
 }
 
 // reap waits for the child, and returns the signal that ended it.
-func reap(pid int) (signal syscall.Signal, timedOut bool) {
-	timer := time.AfterFunc(childLimit, func() { _ = unix.Kill(pid, unix.SIGKILL) })
+func reap(pid int, limit time.Duration) (signal syscall.Signal, timedOut bool) {
+	timer := time.AfterFunc(limit, func() { _ = unix.Kill(pid, unix.SIGKILL) })
 	for {
 		var status unix.WaitStatus
 		_, err := unix.Wait4(pid, &status, 0, nil)

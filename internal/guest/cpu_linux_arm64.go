@@ -3,7 +3,7 @@ package guest
 import (
 	"fmt"
 
-	"golang.org/x/sys/cpu"
+	"golang.org/x/sys/unix"
 
 	"github.com/sandgauge/sandgauge/internal/wire"
 )
@@ -14,8 +14,12 @@ func midr() uint64
 // kernel emulates the instruction, and says so with HWCAP_CPUID.
 func cpuFacts() []wire.Item {
 	brand := wire.Item{Name: "cpuid/brand", Errno: "ENOSYS"}
-	if cpu.ARM64.HasCPUID {
-		brand = wire.Item{Name: brand.Name, Data: fmt.Appendf(nil, "MIDR %#x", midr())}
+	const atHWCAP, hwcapCPUID = 16, 1 << 11
+	auxv, _ := unix.Auxv()
+	for _, entry := range auxv {
+		if entry[0] == atHWCAP && entry[1]&hwcapCPUID != 0 {
+			brand = wire.Item{Name: brand.Name, Data: fmt.Appendf(nil, "MIDR %#x", midr())}
+		}
 	}
 	return []wire.Item{brand, {Name: "cpuid/virtualization"}}
 }

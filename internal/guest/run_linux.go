@@ -26,6 +26,10 @@ const (
 type probe struct {
 	plan     wire.Plan
 	releases chan wire.Release
+	// unheard is set once a hold has run out: the next would too.
+	unheard bool
+	// deadline is when the probe gives up.
+	deadline time.Time
 	// hostMountInfo is our mount table as the host sees it.
 	hostMountInfo []byte
 	// chars holds the character devices that the survey found.
@@ -35,7 +39,9 @@ type probe struct {
 // Run executes the plan in this process, which must be on its main thread, and
 // writes the records to standard output.
 func Run(plan wire.Plan) error {
-	time.AfterFunc(time.Duration(plan.Deadline)*time.Second, func() { os.Exit(124) })
+	limit := time.Duration(plan.Deadline) * time.Second
+	p := &probe{plan: plan, releases: make(chan wire.Release, 1), deadline: time.Now().Add(limit)}
+	time.AfterFunc(limit, func() { os.Exit(124) })
 	if err := boot(plan.Boot); err != nil {
 		return err
 	}
@@ -45,7 +51,6 @@ func Run(plan wire.Plan) error {
 	name := append([]byte(plan.ProcessName()), 0)
 	_, _, _ = unix.RawSyscall(unix.SYS_PRCTL, unix.PR_SET_NAME, uintptr(unsafe.Pointer(&name[0])), 0)
 
-	p := &probe{plan: plan, releases: make(chan wire.Release, 1)}
 	go p.listen()
 	out := bufio.NewWriterSize(os.Stdout, 32<<10)
 	enc := wire.NewEncoder(out, plan.Nonce)
@@ -85,7 +90,8 @@ func (p *probe) do(step wire.Step) wire.Record {
 	case wire.Devices:
 		r.Items = devices(p.chars, p.plan.NoKVM)
 	case wire.Workload:
-		r.Items = []wire.Item{workload(step.Arg, p.plan.Command)}
+		// A workload that hangs must not cost the results that came before it.
+		r.Items = []wire.Item{workload(step.Arg, p.plan.Command, time.Until(p.deadline)*2/3)}
 	default:
 		r.Partial = fmt.Sprintf("this probe does not know the step %q", step.Op)
 	}
@@ -107,6 +113,9 @@ func (p *probe) listen() {
 }
 
 func (p *probe) hold() {
+	if p.unheard {
+		return
+	}
 	select {
 	case r, ok := <-p.releases:
 		if !ok {
@@ -116,6 +125,7 @@ func (p *probe) hold() {
 			p.hostMountInfo = r.MountInfo
 		}
 	case <-time.After(holdLimit):
+		p.unheard = true
 	}
 }
 

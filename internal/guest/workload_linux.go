@@ -2,6 +2,7 @@ package guest
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -14,18 +15,18 @@ import (
 	"github.com/sandgauge/sandgauge/internal/wire"
 )
 
-// workload runs "light", "heavy" or the user's "command". If it fails, Untried
-// says how.
-func workload(name string, command []string) wire.Item {
+// workload runs one of ours, or the user's command. If it fails, Untried says
+// how.
+func workload(name string, command []string, limit time.Duration) wire.Item {
 	item := wire.Item{Name: name}
 	var err error
 	switch name {
-	case "light":
-		err = light()
-	case "heavy":
+	case wire.Light:
+		err = light(limit)
+	case wire.Heavy:
 		err = heavy()
 	default:
-		item.Data, err = runCommand(command)
+		item.Data, err = runCommand(command, limit)
 	}
 	if err != nil {
 		item.Untried = err.Error()
@@ -35,9 +36,10 @@ func workload(name string, command []string) wire.Item {
 
 // light starts 100 short processes, one after another. They do not exec: the
 // sandbox may hold no program, and not even the probe's own file.
-func light() error {
+func light(limit time.Duration) error {
 	b := newBatch()
 	defer b.free()
+	b.limit = limit
 	var forks []*call
 	for range 100 {
 		forks = append(forks, forking(b, unix.SYS_CLONE, uintptr(unix.SIGCHLD)))
@@ -113,15 +115,20 @@ func readFiles() {
 
 // runCommand runs the user's workload, and returns the end of its output if it
 // fails.
-func runCommand(argv []string) ([]byte, error) {
+func runCommand(argv []string, limit time.Duration) ([]byte, error) {
 	if len(argv) == 0 {
 		return nil, errors.New("no command was given")
 	}
 	// A pipe stands in for /dev/null, which the sandbox may lack.
 	var output tail
-	cmd := exec.Command(argv[0], argv[1:]...)
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(nil), &output, &output, time.Second
-	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	switch err := cmd.Run(); {
+	case ctx.Err() != nil:
+		return output, errors.New(wire.TimedOut)
+	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
 		return output, err
 	}
 	return nil, nil

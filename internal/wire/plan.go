@@ -46,6 +46,17 @@ const (
 	End   Op = "end"
 )
 
+// The workloads.
+const (
+	Light = "light"
+	// Heavy is the built-in one, and Command the user's in its place.
+	Heavy   = "heavy"
+	Command = "command"
+)
+
+// TimedOut is why a workload that took too long has no outcome.
+const TimedOut = "it did not finish in time"
+
 // Step is one instruction of a plan.
 type Step struct {
 	Op  Op     `json:"op"`

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	specs "github.com/opencontainers/runtime-spec/specs-go"
+
 	"github.com/sandgauge/sandgauge/internal/driver"
 	"github.com/sandgauge/sandgauge/internal/driver/process"
 )
@@ -21,6 +23,24 @@ type Driver struct {
 	Flags []string
 	// GVisor is set for runsc.
 	GVisor bool
+}
+
+// Spec returns the container's configuration.
+func (d Driver) Spec() *specs.Spec {
+	// runsc makes the user namespace of a plain user by itself.
+	return defaultSpec(os.Geteuid() != 0 && !d.GVisor)
+}
+
+// Runtime returns the runtime and its global flags, with its state kept in dir.
+func (d Driver) Runtime(dir string) []string {
+	argv := []string{d.Path, "--root", filepath.Join(dir, "state")}
+	if d.GVisor {
+		argv = append(argv, "--network=none", "--ignore-cgroups")
+		if os.Geteuid() != 0 {
+			argv = append(argv, "--rootless")
+		}
+	}
+	return append(argv, d.Flags...)
 }
 
 // Run implements driver.Driver.
@@ -35,8 +55,7 @@ func (d Driver) Run(ctx context.Context, job *driver.Job) error {
 			return err
 		}
 	}
-	rootless := os.Geteuid() != 0
-	config, err := json.Marshal(defaultSpec(rootless && !d.GVisor))
+	config, err := json.Marshal(d.Spec())
 	if err != nil {
 		return err
 	}
@@ -44,14 +63,7 @@ func (d Driver) Run(ctx context.Context, job *driver.Job) error {
 		return err
 	}
 
-	runtime := []string{d.Path, "--root", filepath.Join(job.Dir.Path, "state")}
-	if d.GVisor {
-		runtime = append(runtime, "--network=none", "--ignore-cgroups")
-		if rootless {
-			runtime = append(runtime, "--rootless")
-		}
-	}
-	runtime = append(runtime, d.Flags...)
+	runtime := d.Runtime(job.Dir.Path)
 	if job.DryRun == nil {
 		// A runtime that is killed leaves its cgroups.
 		if err := job.Dir.Undo(slices.Concat(runtime, []string{"delete", "--force", job.Dir.ID()})...); err != nil {

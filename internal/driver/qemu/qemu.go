@@ -3,6 +3,7 @@
 package qemu
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"runtime"
@@ -17,6 +18,8 @@ import (
 // Driver launches through the emulator at Path.
 type Driver struct {
 	Path, Kernel string
+	// Arch is the guest's, as Go names it. It is the host's if empty.
+	Arch string
 	// Flags follow ours, and so override them.
 	Flags []string
 	// KVM allows hardware virtualization. QEMU falls back by itself to
@@ -49,7 +52,7 @@ func (d Driver) Line(initrd string) []string {
 	// The generic processor keeps the host's brand out. Left alone, it would
 	// offer the guest AMD's virtualization instructions under emulation.
 	machine, cpu, console := "q35", "qemu64,svm=off", "ttyS0"
-	if runtime.GOARCH == "arm64" {
+	if cmp.Or(d.Arch, runtime.GOARCH) == "arm64" {
 		machine, cpu, console = "virt,gic-version=max", "cortex-a57", "ttyAMA0"
 		if d.KVM {
 			cpu = "max" // under KVM an Arm guest can only have the host's
