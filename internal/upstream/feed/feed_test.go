@@ -35,7 +35,7 @@ func newRig(t testing.TB) *rig {
 // unreviewed drops the reviewed advisories, so that only records speak.
 func (r *rig) unreviewed() *rig {
 	for _, p := range r.DB.Engines {
-		p.Advisories = nil
+		p.Advisories, p.Records = nil, nil
 	}
 	return r
 }

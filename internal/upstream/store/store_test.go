@@ -33,8 +33,9 @@ func TestWritersLoseNothing(t *testing.T) {
 	if err := Change(t.Context(), path, func(db *upstream.DB) error { return errors.Join(add("GO-9")(db), errors.New("failed")) }); err == nil {
 		t.Error("a failed edit is no error")
 	}
+	seed, _ := upstream.Seed()
 	db, exists, err := Load(path)
-	if err != nil || !exists || len(db.Project("runc").Records) != 6 {
+	if err != nil || !exists || len(db.Project("runc").Records) != len(seed.Project("runc").Records)+6 {
 		t.Fatal(err, exists, db.Project("runc").Records)
 	}
 }
