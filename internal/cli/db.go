@@ -28,8 +28,8 @@ func dbCommand(a *app) *cobra.Command {
 		Use:   "db",
 		Short: "Show, import into or update the advisory database",
 		Long: `The advisory database is built in. What you import or fetch is added to it, and
-kept in one file: $SANDGAUGE_DB, else ~/.local/share/sandgauge/db.json. To update
-a machine with no network, copy that file there and import it.`,
+kept in one file: $SANDGAUGE_DB, else ~/.local/share/sandgauge/db.json. To
+update a machine with no network, copy that file there and import it.`,
 		Args: noSubcommand,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
@@ -159,10 +159,10 @@ NO_PROXY are honoured.
 	flags := cmd.Flags()
 	flags.StringArrayVar(&c.Distributions, "distribution", nil, "also fetch the advisories of the OSV ecosystem `NAME`")
 	flags.StringSliceVar(&c.Skip, "skip", nil, "leave out `SOURCE`: "+strings.Join(update.Sources, ", "))
-	flags.StringVar(&c.OSV, "osv-url", "https://api.osv.dev", "OSV's API at `URL`")
-	flags.StringVar(&c.GitHub, "github-url", "https://api.github.com", "GitHub's API at `URL`")
-	flags.StringVar(&c.NVD, "nvd-url", "https://services.nvd.nist.gov", "NVD's API at `URL`")
-	flags.StringVar(&c.Git, "git-url", "https://github.com", "the repositories under `URL`")
+	flags.StringVar(&c.OSV, "osv-url", "https://api.osv.dev", "OSV's `URL`")
+	flags.StringVar(&c.GitHub, "github-url", "https://api.github.com", "GitHub's `URL`")
+	flags.StringVar(&c.NVD, "nvd-url", "https://services.nvd.nist.gov", "NVD's `URL`")
+	flags.StringVar(&c.Git, "git-url", "https://github.com", "the tags' `URL`")
 	return cmd
 }
 

@@ -44,8 +44,8 @@ and nothing in the repository is run.`,
 	o.bind(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&options.Engine, "engine", "", "the project's `NAME`, if its tree is not recognised")
-	flags.StringVar(&options.OSSFuzz, "oss-fuzz", "", "read enrolment from the google/oss-fuzz checkout in `DIR`")
-	flags.StringVar(&options.Syzkaller, "syzkaller", "", "read enrolment from the google/syzkaller checkout in `DIR`")
+	flags.StringVar(&options.OSSFuzz, "oss-fuzz", "", "a checkout of google/oss-fuzz in `DIR`")
+	flags.StringVar(&options.Syzkaller, "syzkaller", "", "a checkout of google/syzkaller in `DIR`")
 	_ = cmd.RegisterFlagCompletionFunc("engine", completeEngines)
 	return cmd
 }

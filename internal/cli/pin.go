@@ -67,11 +67,11 @@ in the repository is run.`,
 	}
 	f.bind(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.product, "product", "", "use the recipe for `NAME`, or call your own product so")
+	flags.StringVar(&f.product, "product", "", "the product's `NAME`, if not recognised")
 	flags.StringVar(&f.engine, "engine", "", "the `NAME` of the engine that your product pins")
-	flags.StringArrayVar(&f.files, "file", nil, "look in files that match `PATTERN`, such as 'deploy/**/*.tf'")
-	flags.StringVar(&f.match, "match", "", "find the pin by `REGEXP`, whose group is the version")
-	flags.BoolVar(&f.fork, "fork", false, "the numbers are a fork's own: show bumps, and no verdict")
+	flags.StringArrayVar(&f.files, "file", nil, "look in files that match `PATTERN`")
+	flags.StringVar(&f.match, "match", "", "the pin is the group of `REGEXP`")
+	flags.BoolVar(&f.fork, "fork", false, "the numbers are a fork's own: no verdict")
 	_ = cmd.RegisterFlagCompletionFunc("engine", completeEngines)
 	return cmd
 }

@@ -58,8 +58,8 @@ unless --refresh judges its CVEs and cadence again with today's database.
 	}
 	f.bind(cmd)
 	cmd.Flags().BoolVar(&f.showValues, "show-values", false, "put the values from evidence into the report")
-	cmd.Flags().BoolVar(&f.refresh, "refresh", false, "judge saved reports again, with today's database")
-	cmd.Flags().StringSliceVar(&f.only, "only", nil, "list the targets by these checks alone; `ID` may hold *")
+	cmd.Flags().BoolVar(&f.refresh, "refresh", false, "judge again, with today's database")
+	cmd.Flags().StringSliceVar(&f.only, "only", nil, "list the targets by check `ID`; * matches any")
 	return cmd
 }
 
@@ -105,6 +105,9 @@ func (a *app) openReport(path string, f *reportFlags) (*report.Report, error) {
 func merge(paths []string, reports []*report.Report) *report.Report {
 	if len(reports) == 1 {
 		return reports[0]
+	}
+	if i := slices.Index(paths, "-"); i >= 0 {
+		paths = slices.Replace(slices.Clone(paths), i, i+1, "stdin")
 	}
 	uses := map[string]int{}
 	for _, r := range reports {

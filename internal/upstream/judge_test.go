@@ -194,6 +194,17 @@ func TestLag(t *testing.T) {
 	}
 }
 
+func TestMixedModelHasNoPercentiles(t *testing.T) {
+	db := builtIn(t)
+	db.Find("CVE-2026-27211").Disclosed = day(t, "2026-02-10")
+	db.Find("CVE-2023-30612").Disclosed = day(t, "2023-06-01")
+	checks := judge(t, db, "cloud-hypervisor", "2026-05-20")
+	if median := checks.Get(p50ID); checks.Get(modelID).Value != mixed || median.Result != report.Unmeasured ||
+		!strings.Contains(median.Reason, "CVE-2023-30612 -44, CVE-2026-27211 +10, CVE-2026-45782 +0") {
+		t.Errorf("%+v, %+v", checks.Get(modelID), median)
+	}
+}
+
 func TestEveryCheckIsExplained(t *testing.T) {
 	db := builtIn(t)
 	fixed := len(uncovered(""))
