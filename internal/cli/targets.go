@@ -25,11 +25,15 @@ import (
 type selection struct {
 	configPath, name, kernel string
 	timeout                  time.Duration
+	images                   target.Images
 }
 
 func (s *selection) bind(cmd *cobra.Command) {
 	s.bindMachine(cmd)
 	cmd.Flags().StringVar(&s.name, "name", "", "call the launch line's target `NAME`")
+	cmd.Flags().StringVar(&s.images.Image, "image", "", "start a container from `IMAGE`, not from an empty one")
+	cmd.Flags().StringVar(&s.images.Runtime, "runtime", "", "have docker or podman use the runtime `NAME`")
+	cmd.Flags().BoolVar(&s.images.Pull, "pull", false, "fetch an image that is not on this host")
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 		c, _, _ := config.Load(s.configPath, target.Drivers()) // a bad file still leaves the built-in names
 		names := slices.DeleteFunc(target.Names(c), func(name string) bool { return slices.Contains(args, name) })
@@ -48,6 +52,12 @@ func (s *selection) bindMachine(cmd *cobra.Command) {
 // request checks the flags, and reads sandgauge.yaml.
 func (a *app) request(cmd *cobra.Command, s *selection) (target.Request, error) {
 	req := target.Request{LineName: s.name, Kernel: s.kernel, Timeout: s.timeout, Descriptors: command.Inherit()}
+	req.Images, req.Notify = s.images, func(notice string) { a.warnf("%s", notice) }
+	for _, flag := range []string{"image", "runtime"} {
+		if f := cmd.Flags().Lookup(flag); f != nil && f.Changed && !config.ValidWord(f.Value.String()) {
+			return req, fmt.Errorf("--%s: %q is not a name", flag, f.Value)
+		}
+	}
 	if cmd.Flags().Changed("timeout") && s.timeout <= 0 {
 		return req, errors.New("--timeout must be longer than zero: every launch has a deadline")
 	}
@@ -84,6 +94,9 @@ func (a *app) selectTargets(cmd *cobra.Command, s *selection, args []string) ([]
 	targets, err := target.Resolve(req)
 	if err == nil && len(targets) == 0 {
 		err = fail(exitUnmeasured, errors.New("there is no engine to audit here. "+offLinux(runtime.GOOS)))
+	}
+	if err == nil {
+		err = s.images.Unused(targets)
 	}
 	return targets, err
 }

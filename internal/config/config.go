@@ -46,7 +46,9 @@ type Target struct {
 	Flags []string
 	// Path is the engine's program, and Kernel a guest's image.
 	Path, Kernel string
-	Timeout      time.Duration
+	// Image and Runtime are a container's.
+	Image, Runtime string
+	Timeout        time.Duration
 }
 
 // Driver says what a built-in driver accepts.
@@ -149,9 +151,11 @@ func parseTarget(name string, v yamlfile.Value, dir string, drivers []Driver) (T
 			}
 			return err
 		},
-		"flags":  func(v yamlfile.Value) (err error) { t.Flags, err = words(v); return err },
-		"path":   func(v yamlfile.Value) (err error) { t.Path, err = file(v, dir, true); return err },
-		"kernel": func(v yamlfile.Value) (err error) { t.Kernel, err = file(v, dir, false); return err },
+		"flags":   func(v yamlfile.Value) (err error) { t.Flags, err = words(v); return err },
+		"path":    func(v yamlfile.Value) (err error) { t.Path, err = file(v, dir, true); return err },
+		"kernel":  func(v yamlfile.Value) (err error) { t.Kernel, err = file(v, dir, false); return err },
+		"image":   func(v yamlfile.Value) (err error) { t.Image, err = word(v); return err },
+		"runtime": func(v yamlfile.Value) (err error) { t.Runtime, err = word(v); return err },
 		"timeout": func(v yamlfile.Value) error {
 			text, err := v.String()
 			if t.Timeout, _ = time.ParseDuration(text); err == nil && t.Timeout <= 0 {
@@ -193,6 +197,18 @@ func file(v yamlfile.Value, dir string, program bool) (string, error) {
 		return filepath.Join(home, rest), err
 	}
 	return filepath.Abs(filepath.Join(dir, path))
+}
+
+// ValidWord reports whether text can name an image or a runtime: a launcher
+// would take it neither for a flag nor for several words.
+func ValidWord(text string) bool { return regexp.MustCompile(`^[\w/.]\S*$`).MatchString(text) }
+
+func word(v yamlfile.Value) (string, error) {
+	text, err := v.String()
+	if err == nil && !ValidWord(text) {
+		err = v.Errorf("%q is not a name; it takes one word, which is no flag", text)
+	}
+	return text, err
 }
 
 // words reads a list of words, or one string that is split as a shell would.

@@ -36,7 +36,10 @@ type builtin struct {
 	setUp func(t *audit.Target, spec config.Target, req Request) error
 }
 
-var programKeys = []string{"path", "flags"}
+var (
+	programKeys   = []string{"path", "flags"}
+	containerKeys = []string{"path", "flags", "image", "runtime"}
+)
 
 var builtins = []builtin{
 	{name: "control", setUp: setUpControl},
@@ -45,6 +48,9 @@ var builtins = []builtin{
 	{name: "runsc", program: "runsc", install: "runsc", keys: programKeys, setUp: setUpOCI},
 	{name: "bwrap", program: "bwrap", install: "bubblewrap", keys: programKeys, setUp: setUpBwrap},
 	{name: "qemu", program: qemu.Program(), install: "qemu-system", keys: []string{"path", "flags", "kernel"}, anyOS: true, setUp: setUpQEMU},
+	{name: "docker", program: "docker", install: "docker.io", keys: containerKeys, anyOS: true, setUp: setUpContainer},
+	{name: "podman", program: "podman", install: "podman", keys: containerKeys, anyOS: true, setUp: setUpContainer},
+	{name: "microsandbox", program: "msb", install: "microsandbox", keys: []string{"path", "flags", "image"}, setUp: setUpMicrosandbox},
 }
 
 func builtinNamed(name string) (builtin, bool) {

@@ -9,18 +9,29 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/audit"
 	"github.com/sandgauge/sandgauge/internal/driver/command"
+	"github.com/sandgauge/sandgauge/internal/driver/container"
 	"github.com/sandgauge/sandgauge/internal/driver/engines"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
 
 // containerTools start an image, whose own entrypoint would run with the
 // probe's path as a mere argument.
-var containerTools = []string{"docker", "docker-compose", "podman", "podman-compose", "podman-remote", "nerdctl", "ctr", "crictl", "kubectl", "oc", "finch", "apptainer", "singularity"}
+var containerTools = []string{"docker", "docker-compose", "podman", "podman-compose", "podman-remote", "nerdctl", "ctr", "crictl", "kubectl", "oc", "finch", "apptainer", "singularity", "msb"}
 
 func (req Request) buildLine(t *audit.Target, line []string) error {
-	if tool := containerTool(line); tool != "" && !command.HasPlaceholder(line) {
-		return fmt.Errorf("this %s line would start the image's own program, so it was not run; "+
-			"say with {} where the probe goes, as in: docker run -i --rm -v {}:/probe:ro --entrypoint /probe IMAGE", tool)
+	parsed, err := container.Parse(line)
+	if err == nil {
+		path := host.FindProgram(parsed.Client[0])
+		if path == "" {
+			t.Unavailable = notFound(parsed.Client[0])
+		}
+		parsed.Client[0] = path
+		req.useContainer(t, parsed)
+		return nil
+	}
+	if tool := containerTool(line); tool != "" && !placesProbe(line) {
+		return fmt.Errorf("this %s line was not run, since it could start the image's own program: %w. "+
+			"Or say with {} where the probe goes, as in: docker run -i --rm -v {}:/probe:ro --entrypoint /probe IMAGE", tool, err)
 	}
 	t.Kind = "command"
 	t.Public, t.Private = divide(line)
@@ -30,12 +41,22 @@ func (req Request) buildLine(t *audit.Target, line []string) error {
 	}
 	path := host.FindProgram(line[0])
 	if path == "" {
-		t.Unavailable = fmt.Errorf("the launcher %s was not found, or cannot be run", filepath.Base(line[0]))
+		t.Unavailable = notFound(line[0])
 		return nil
 	}
 	t.Driver = command.Driver{Argv: slices.Concat([]string{path}, line[1:]), Descriptors: req.Descriptors.For(line)}
 	t.Engine = engines.OfProgram(path)
 	return nil
+}
+
+func notFound(launcher string) error {
+	return fmt.Errorf("the launcher %s was not found, or cannot be run", filepath.Base(launcher))
+}
+
+// placesProbe reports whether a container line has a {} where a path can stand.
+// The one in -e OPTIONS={} is the workload's.
+func placesProbe(line []string) bool {
+	return slices.ContainsFunc(line, regexp.MustCompile(`(^|[\s<]|(^|\s)["']|-v=?|--volume=|--entrypoint=|src=|source=)\{\}`).MatchString)
 }
 
 // containerTool returns the container tool that a line names, even inside a
@@ -51,6 +72,9 @@ func containerTool(line []string) string {
 
 // launcher returns the program that a line is named after.
 func launcher(line []string) string {
+	if parsed, err := container.Parse(line); err == nil {
+		return string(parsed.Tool)
+	}
 	if name := filepath.Base(line[0]); len(line) > 1 && (name == "sudo" || name == "doas") && !strings.HasPrefix(line[1], "-") {
 		return line[1]
 	}
@@ -73,16 +97,23 @@ func divide(line []string) (public, private []string) {
 	for _, word := range line[1:] {
 		if harmless.MatchString(word) {
 			public = append(public, word)
-			continue
+		} else {
+			private = append(private, word)
 		}
-		// A message may quote a part of a word: a flag's value, or one word of
-		// a script.
-		private = append(private, word)
+	}
+	return public, withParts(private)
+}
+
+// withParts adds the parts of each word, since a message may quote only a flag's
+// value, or one word of a script.
+func withParts(words []string) (all []string) {
+	for _, word := range words {
+		all = append(all, word)
 		for _, part := range strings.FieldsFunc(word, func(r rune) bool { return strings.ContainsRune(" =,:;'\"", r) }) {
 			if part != word {
-				private = append(private, part)
+				all = append(all, part)
 			}
 		}
 	}
-	return public, private
+	return all
 }

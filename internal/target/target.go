@@ -27,6 +27,9 @@ type Request struct {
 	Kernel      string
 	Timeout     time.Duration
 	Descriptors command.Descriptors
+	Images      Images
+	// Notify, if set, is told what was changed in the user's own flags.
+	Notify func(notice string)
 }
 
 // Resolve returns the targets that were named, or, if none was, those found on

@@ -51,14 +51,19 @@ func (u user) audit(t *testing.T, args ...string) audited {
 	t.Helper()
 	run, _ := audits.LoadOrStore(fmt.Sprintf("%d %q", u, args), sync.OnceValue(func() outcome { return u.sandgauge(t, auditArgs(args...)...) }))
 	o := run.(func() outcome)()
-	var r report.Report
-	if err := json.Unmarshal([]byte(o.stdout), &r); err != nil || o.code != 0 || len(r.Targets) != 1 {
-		t.Fatalf("audit %q: exit %d, %d targets (%v)\n%s", args, o.code, len(r.Targets), err, o.stderr)
-	}
 	for _, value := range planted.All() {
 		if strings.Contains(o.stdout, value) && !slices.Contains(args, "--show-values") {
 			t.Errorf("the report of %q holds the host's %s", args, value)
 		}
+	}
+	return decode(t, o)
+}
+
+func decode(t *testing.T, o outcome) audited {
+	t.Helper()
+	var r report.Report
+	if err := json.Unmarshal([]byte(o.stdout), &r); err != nil || o.code != 0 || len(r.Targets) != 1 {
+		t.Fatalf("exit %d, %d targets (%v)\n%s", o.code, len(r.Targets), err, o.stderr)
 	}
 	return audited{r.Targets[0], o}
 }
