@@ -66,16 +66,25 @@ func (t Task) Groups() []uint32 {
 }
 
 // SharesOurRoot reports whether the process has our root folder. It goes by the
-// mount table, which anyone may read and no file server can hold up.
+// mount table, which anyone may read and no file server can hold up. A process
+// that is exiting has none, and counts as having ours.
 func (t Task) SharesOurRoot() bool {
-	ours, theirs := ownRoot(), t.rootMount()
-	return ours.Device == theirs.Device && ours.Root == theirs.Root
+	table, err := os.ReadFile(procPath(t.PID, "mountinfo"))
+	ours, theirs := ownRoot(), rootMount(table)
+	return err != nil || ours.Device == theirs.Device && ours.Root == theirs.Root
 }
 
-var ownRoot = sync.OnceValue(func() mountinfo.Mount { return Task{PID: os.Getpid()}.rootMount() })
+// FirstMount returns the id of the first mount in the process's table, or "".
+// No two namespaces share a mount, so this tells anyone which processes are in
+// the same one.
+func (t Task) FirstMount() string {
+	id, _, _ := strings.Cut(setting(procPath(t.PID, "mountinfo")), " ")
+	return id
+}
 
-func (t Task) rootMount() (root mountinfo.Mount) {
-	table, _ := os.ReadFile(procPath(t.PID, "mountinfo"))
+var ownRoot = sync.OnceValue(func() mountinfo.Mount { return rootMount([]byte(setting("/proc/self/mountinfo"))) })
+
+func rootMount(table []byte) (root mountinfo.Mount) {
 	for _, m := range mountinfo.Parse(table) {
 		if m.Point == "/" {
 			root = m

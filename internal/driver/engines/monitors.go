@@ -33,7 +33,7 @@ func monitorOf(t host.Task) (monitor, bool) {
 		// The shim works in the bundle, where it notes the runtime that it was
 		// given. With none, it looks for runc in its own PATH.
 		if noted, ok := readState(t.Cwd() + "/runtime"); ok {
-			m.named = lookPath(t, cmp.Or(strings.TrimSpace(string(noted)), "runc"))
+			m.named = LookPath(t, cmp.Or(strings.TrimSpace(string(noted)), "runc"))
 		}
 	default:
 		return m, false
@@ -56,8 +56,8 @@ func readState(path string) ([]byte, bool) {
 	return data, err == nil
 }
 
-// lookPath finds a program as the process would.
-func lookPath(t host.Task, name string) string {
+// LookPath finds a program as the process would, or returns "".
+func LookPath(t host.Task, name string) string {
 	if strings.Contains(name, "/") {
 		return name
 	}
@@ -88,9 +88,11 @@ func flagValue(args []string, names ...string) string {
 	return ""
 }
 
+const kataProgram = "containerd-shim-kata-v2"
+
 // kataShim returns the first of the processes that is Kata's shim.
 func kataShim(line host.Tasks) (host.Task, bool) {
-	i := slices.IndexFunc(line, func(t host.Task) bool { return programName(t.Exe()) == "containerd-shim-kata-v2" })
+	i := slices.IndexFunc(line, func(t host.Task) bool { return programName(t.Exe()) == kataProgram })
 	if i < 0 {
 		return host.Task{}, false
 	}

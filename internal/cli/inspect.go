@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandgauge/sandgauge/internal/assess"
+	"github.com/sandgauge/sandgauge/internal/inspect"
+	"github.com/sandgauge/sandgauge/internal/render"
+)
+
+func init() { commands = append(commands, inspectCommand) }
+
+type inspectFlags struct {
+	output
+	inspect.Options
+	all, showValues bool
+}
+
+func inspectCommand(a *app) *cobra.Command {
+	f := inspectFlags{output: output{text: render.Running}}
+	cmd := &cobra.Command{
+		Use:   "inspect PID|CONTAINER... | --all",
+		Short: "Measure sandboxes that are already running",
+		Long: `Measure running sandboxes from the host: the layers of every process and thread,
+what they can reach, and the build of the engine that they really run. Nothing
+is started in them and, without --filters, nothing is stopped. Leaks and
+primitives need a probe inside: use audit for those.
+
+PID is any process of a sandbox. CONTAINER is an id, the start of one, or a name
+that your docker or podman knows. Other users' sandboxes need root.`,
+		Example: `  sudo sandgauge inspect --all
+  sudo sandgauge inspect web 3f2a9c --filters
+  sandgauge inspect 4242 --format json`,
+		RunE: func(cmd *cobra.Command, names []string) error {
+			if f.all == (len(names) > 0) {
+				return errors.New("name a PID or CONTAINER, or give --all (see sandgauge inspect --help)")
+			}
+			if f.Timeout <= 0 {
+				return fmt.Errorf("--timeout %v: it must be above zero", f.Timeout)
+			}
+			for _, name := range names {
+				if err := inspect.CheckName(name); err != nil {
+					return err
+				}
+			}
+			return a.inspect(cmd.Context(), &f, names)
+		},
+	}
+	f.bind(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&f.all, "all", false, "find and measure every sandbox on this host")
+	flags.BoolVar(&f.Filters, "filters", false, "read seccomp filters; stops each thread briefly")
+	flags.BoolVar(&f.showValues, "show-values", false, "put the paths of exposures into the report")
+	flags.DurationVar(&f.Timeout, "timeout", time.Minute, "give each sandbox at most `DURATION`")
+	return cmd
+}
+
+func (a *app) inspect(ctx context.Context, f *inspectFlags, names []string) error {
+	// The database loads while the host is read.
+	database := sync.OnceValues(a.database)
+	go database() //nolint:errcheck // it is asked again below
+
+	census, err := inspect.Census(ctx, max(f.Timeout, time.Minute))
+	if err != nil {
+		return fail(exitUnmeasured, err)
+	}
+	var chosen []inspect.Chosen
+	var failures, warnings []string
+	for _, name := range names {
+		found, err := inspect.Choose(ctx, census, name)
+		if errors.Is(err, inspect.ErrNotRunning) {
+			failures = append(failures, render.Plain(err.Error()))
+		} else if err != nil {
+			return err
+		}
+		chosen = append(chosen, found...)
+	}
+	if chosen = inspect.Distinct(chosen); f.all {
+		chosen = inspect.All(census)
+	}
+	if f.all && (census.Hidden > 0 || os.Geteuid() != 0) {
+		warnings = append(warnings, "Sandboxes may be missing: examining another user's processes needs CAP_SYS_PTRACE. Run as root.")
+	}
+
+	targets, err := inspect.Read(ctx, chosen, f.Options)
+	if err != nil {
+		return fail(exitUnmeasured, err)
+	}
+	if gone := len(chosen) - len(targets); gone > 0 && !f.all {
+		warnings = append(warnings, fmt.Sprintf("%d of the sandboxes exited while being read.", gone))
+	}
+	if len(targets) == 0 {
+		if len(failures) == 0 {
+			failures = []string{strings.Join(append([]string{"no running sandbox was found."}, warnings...), " ")}
+		}
+		return fail(exitUnmeasured, errors.New(strings.Join(failures, "\nsandgauge: ")))
+	}
+	db, err := database()
+	if err != nil {
+		return err
+	}
+	r := f.newReport(db.Date(), judge(targets, assess.Options{Advisories: db, AsOf: f.asOf, ShowValues: f.showValues}))
+	r.Warnings = append(r.Warnings, warnings...)
+	if err := a.emit(&f.output, r); err != nil {
+		return err
+	}
+
+	var unread []string
+	for _, t := range targets {
+		if t.Failure != nil {
+			unread = append(unread, render.Plain(t.Name+": "+t.Failure.Error()))
+		}
+	}
+	if !f.all || len(unread) == len(targets) {
+		failures = append(failures, unread...)
+	}
+	if len(failures) > 0 {
+		return fail(exitUnmeasured, errors.New(strings.Join(failures, "\nsandgauge: ")))
+	}
+	return nil
+}

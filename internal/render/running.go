@@ -1,0 +1,175 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sandgauge/sandgauge/internal/report"
+)
+
+// runningLines are what can be said of a sandbox without a probe in it.
+var runningLines = sync.OnceValue(func() []Line {
+	lines := slices.DeleteFunc(slices.Concat(MatrixLines, AxisLines), func(l Line) bool {
+		return slices.Contains([]string{"surface/primitives", "leakage/count"}, l.Check)
+	})
+	return append(lines, Line{"Restart due", "cadence/restart-due", func(t report.Target) Cell {
+		if due, known := t.Checks.Get("cadence/restart-due").Int(); known {
+			return map[bool]Cell{true: {"YES", Bad}, false: {Text: "no"}}[due > 0]
+		}
+		return unknownCell
+	}})
+})
+
+// Running writes the report of running sandboxes for a terminal. Those with the
+// same findings are told of once.
+func Running(w io.Writer, r *report.Report, opt Options) error {
+	groups := sameFindings(r.Targets)
+	brief := *r
+	brief.Targets = nil
+	for _, group := range groups {
+		t := group[0]
+		if len(group) > 1 {
+			t.Name += fmt.Sprintf(" (+%d)", len(group)-1)
+		}
+		brief.Targets = append(brief.Targets, t)
+	}
+
+	p := &Page{Colour: opt.Colour}
+	p.Header(r)
+	p.findings(&brief, opt.Verbose)
+	p.failures(brief.Targets)
+	for _, group := range groups {
+		p.group(group, opt.Verbose)
+	}
+	p.Footer(&brief, withoutProbeChecks(brief.Targets))
+	_, err := p.WriteTo(w)
+	return err
+}
+
+// sameFindings groups sandboxes, those with the most urgent finding first. How
+// many processes or threads one has is no finding.
+func sameFindings(targets []report.Target) [][]report.Target {
+	var groups [][]report.Target
+	index, urgency := map[string]int{}, map[string]int{}
+	for _, t := range targets {
+		var key strings.Builder
+		fmt.Fprintf(&key, "%q %q %q", EngineLabel(t), t.Error, t.Notes)
+		for _, c := range t.Checks {
+			if strings.HasPrefix(c.ID, "surface/threads") {
+				continue
+			}
+			fmt.Fprintln(&key, c.ID, c.Result, c.Value, c.Grave)
+			if c.Result == report.Open || c.Result == report.Unmeasured {
+				key.WriteString(c.Reason)
+			}
+		}
+		i, seen := index[key.String()]
+		if !seen {
+			i, groups = len(groups), append(groups, nil)
+			index[key.String()], urgency[t.Name] = i, missingLayer+1
+			for _, f := range findings(t) {
+				urgency[t.Name] = min(urgency[t.Name], f.urgency)
+			}
+		}
+		groups[i] = append(groups[i], t)
+	}
+	slices.SortStableFunc(groups, func(a, b []report.Target) int { return cmp.Compare(urgency[a[0].Name], urgency[b[0].Name]) })
+	return groups
+}
+
+func (p *Page) group(group []report.Target, verbose bool) {
+	t := group[0]
+	engine := cmp.Or(strings.TrimSpace(t.Engine.Name+" "+t.Engine.Version), "engine not known")
+	if len(group) == 1 {
+		p.Heading(t.Name + ": " + engine)
+	} else {
+		p.Heading(fmt.Sprintf("%d sandboxes with the same findings: %s", len(group), engine))
+		names := make([]string, len(group))
+		for i, t := range group {
+			names[i] = t.Name
+		}
+		p.Row([]int{labelWidth, Width - labelWidth}, Cell{Text: "Sandboxes"}, Cell{Text: map[bool]string{true: strings.Join(names, ", "), false: nameList(names)}[verbose]})
+	}
+	for _, line := range runningLines() {
+		p.Row([]int{labelWidth, Width - labelWidth}, Cell{Text: line.Label}, line.Cell(t))
+	}
+	p.processes(group)
+	if verbose {
+		for _, t := range group {
+			p.threads(t)
+		}
+		t.Processes = nil
+		p.Checks(t)
+	}
+}
+
+// processes has a row for each kind of process in the group.
+func (p *Page) processes(group []report.Target) {
+	type kind struct{ name, role, layers string }
+	type sum struct{ processes, threads, filtered, pid int }
+	var kinds []kind
+	sums := map[kind]sum{}
+	for _, t := range group {
+		for _, process := range t.Processes {
+			k := kind{process.Name, process.Role, layersOf(process)}
+			s, seen := sums[k]
+			if !seen {
+				kinds = append(kinds, k)
+			}
+			sums[k] = sum{s.processes + 1, s.threads + process.Threads, s.filtered + process.Filtered, process.PID}
+		}
+	}
+	if len(kinds) == 0 {
+		return
+	}
+	widths := []int{labelWidth, 10, 10, 12, Width - labelWidth - 32}
+	p.Blank()
+	p.Row(widths, Cell{"Process", Strong}, Cell{"Pid", Strong}, Cell{"Role", Strong}, Cell{"Filtered", Strong}, Cell{"Layers on", Strong})
+	for _, k := range kinds {
+		s := sums[k]
+		pid := fmt.Sprint(s.pid)
+		if s.processes > 1 {
+			pid = fmt.Sprintf("(%d)", s.processes)
+		}
+		p.Row(widths, Cell{Text: k.name}, Cell{Text: pid}, Cell{Text: k.role}, Cell{Text: fmt.Sprintf("%d of %d", s.filtered, s.threads)}, Cell{Text: k.layers})
+	}
+}
+
+func layersOf(process report.Process) string {
+	var t report.Target
+	for _, name := range slices.Sorted(maps.Keys(process.Layers)) {
+		t.Checks = append(t.Checks, report.Check{ID: "layer/" + name, Result: process.Layers[name]})
+	}
+	return layersCell(t).Text
+}
+
+func (p *Page) threads(t report.Target) {
+	p.Heading("Threads of " + t.Name)
+	widths := []int{9, 9, 18, 9, 14, Width - 59}
+	p.Row(widths, Cell{Text: "Pid"}, Cell{Text: "Tid"}, Cell{Text: "Name"}, Cell{Text: "Seccomp"}, Cell{Text: "no_new_privs"}, Cell{Text: "Capabilities, label"})
+	for _, process := range t.Processes {
+		for _, th := range process.Tasks {
+			p.Row(widths, Cell{Text: fmt.Sprint(process.PID)}, Cell{Text: fmt.Sprint(th.TID)}, Cell{Text: th.Name},
+				Cell{Text: map[int]string{0: "none", 1: "strict", 2: "filter"}[th.Seccomp]},
+				Cell{Text: map[bool]string{true: "set", false: "not set"}[th.NoNewPrivs]},
+				Cell{Text: cmp.Or(strings.TrimLeft(th.Capabilities, "0"), "0") + " " + th.Label})
+		}
+	}
+}
+
+// withoutProbeChecks puts one entry in place of the dozens of checks that need a
+// probe, so that the gaps which a reader can close stand out.
+func withoutProbeChecks(targets []report.Target) []report.Target {
+	targets = slices.Clone(targets)
+	for i, t := range targets {
+		needsProbe := t.Checks.Get("surface/primitives").Reason
+		targets[i].Checks = append(t.Checks.Where(func(c report.Check) bool { return c.Reason != needsProbe }),
+			report.Missing("leak/*", needsProbe), report.Missing("primitive/*", needsProbe))
+	}
+	return targets
+}
