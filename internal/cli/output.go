@@ -24,6 +24,9 @@ import (
 type output struct {
 	format, path, asOfFlag string
 	verbose                bool
+	// location is the place that SARIF alerts point at, and targetsFile the file
+	// that may name the targets.
+	location, targetsFile string
 	// text, if set, is the command's own view for the text format.
 	text render.Func
 
@@ -42,12 +45,16 @@ func formatNames() []string {
 // bind adds the flags to cmd, and has them checked before it runs.
 func (o *output) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&o.format, "format", render.Formats[0].Name, "write the report as `FORMAT`: "+strings.Join(formatNames(), ", "))
+	flags.StringVar(&o.format, "format", render.Formats[0].Name, "`FORMAT`: "+strings.Join(formatNames(), ", "))
 	flags.StringVarP(&o.path, "output", "o", "", "write the report to `FILE`, not to standard output")
 	flags.StringVar(&o.asOfFlag, "as-of", "", "judge CVEs and cadence as on `YYYY-MM-DD`")
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "list every check in the text report")
+	flags.StringVar(&o.location, "sarif-location", "", "point SARIF alerts at `FILE[:LINE]`")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formatNames(), cobra.ShellCompDirectiveNoFileComp))
-	cmd.PreRunE = func(*cobra.Command, []string) error { return o.check() }
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		o.targetsFile, _ = cmd.Flags().GetString("config") // not every command has it
+		return o.check()
+	}
 }
 
 // check finds bad flags before any work is done.
@@ -96,7 +103,14 @@ func (a *app) emit(o *output, r *report.Report) error {
 	}
 	toFile := o.path != "" && o.path != "-"
 	var buf bytes.Buffer
-	if err := write(&buf, r, render.Options{Colour: !toFile && colourful(a.stdout), Verbose: o.verbose}); err != nil {
+	opt := render.Options{Colour: !toFile && colourful(a.stdout), Verbose: o.verbose}
+	switch o.format {
+	case "sarif":
+		opt.Locate, opt.PolicyPath = o.locator(), policyLocation(r)
+	case "html":
+		opt.Released = a.releaseDays()
+	}
+	if err := write(&buf, r, opt); err != nil {
 		return err
 	}
 	if toFile || o.format != "text" { // the text has them itself
@@ -109,6 +123,23 @@ func (a *app) emit(o *output, r *report.Report) error {
 		}
 	}
 	return a.write(o.path, buf.Bytes())
+}
+
+// releaseDays looks up when a build came out. A page is whole without it.
+func (a *app) releaseDays() func(report.Engine) report.Date {
+	db, err := a.database()
+	if err != nil {
+		return nil
+	}
+	return func(e report.Engine) report.Date {
+		project := db.Project(e.Name)
+		if project == nil {
+			return report.Date{}
+		}
+		span, _ := project.Place(e.Version)
+		release, _ := project.Release(span.Low)
+		return release.Date
+	}
 }
 
 // write replaces a file in one step, or writes to standard output.

@@ -204,7 +204,7 @@ func (p *Page) gate(r *report.Report, verbose bool) {
 	}
 	for _, q := range list {
 		p.Row(widths, StatusCell(q.Status), Cell{join(q.Target, q.Check), Strong})
-		detail("Found: "+join(q.Found+".", q.Reason))
+		detail("Found: " + join(q.Found+".", q.Reason))
 		detail(fmt.Sprintf("Required: %s (%s).", q.Required, Rule(r.Gate, q)))
 		if q.Waiver != nil {
 			detail(Next(q))

@@ -1,0 +1,143 @@
+package render
+
+import (
+	_ "embed"
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/sandgauge/sandgauge/internal/report"
+)
+
+var (
+	//go:embed html/report.html
+	pageSource string
+	//go:embed html/report.css
+	pageStyle string
+)
+
+var toneClasses = map[Tone]string{Good: "good", Caveat: "caveat", Bad: "bad", Unknown: "unknown"}
+
+// toneMarks say in a shape what the colour says.
+var toneMarks = map[Tone]string{Good: "✓", Caveat: "!", Bad: "✕"}
+
+var pageTemplate = sync.OnceValues(func() (*template.Template, error) {
+	return template.New("report").Funcs(template.FuncMap{
+		"class": func(t Tone) string { return toneClasses[t] },
+		"mark":  func(t Tone) string { return toneMarks[t] },
+		"join":  strings.Join, "names": nameList,
+		"verdict": Verdict, "against": Against, "unmet": Unmet, "status": StatusCell, "rule": Rule, "next": Next,
+		"kind": KindCell, "causes": Causes, "causesTitle": CausesTitle,
+	}).Parse(pageSource)
+})
+
+// htmlPage is what the template sees.
+type htmlPage struct {
+	Report               *report.Report
+	Style                template.CSS
+	Preamble, NotChecked string
+	Questions            []string
+	Targets              []htmlTarget
+	Findings, Further    []Finding
+
+	Exposures, Primitives, Leaks *grid
+	Syscalls                     *syscallChart
+	Stacks                       []stack
+	Timelines                    []timeline
+	Fuzzing                      []fuzzRow
+}
+
+// htmlTarget is a target's row of the matrix, and its evidence.
+type htmlTarget struct {
+	report.Target
+	Anchor, Label, Whose string
+	Answers              []htmlAnswer
+	Rows                 []htmlCheck
+}
+
+type htmlAnswer struct {
+	Cell
+	Question, Anchor, Reason, Remedy string
+}
+
+type htmlCheck struct {
+	Cell
+	ID, Detail string
+}
+
+// HTML writes one page that needs no network and no script.
+func HTML(w io.Writer, r *report.Report, opt Options) error {
+	tmpl, err := pageTemplate()
+	if err != nil {
+		return err
+	}
+	page := htmlPage{
+		Report: r, Style: template.CSS(pageStyle), Preamble: preamble(r), NotChecked: notChecked(r), Findings: Findings(r),
+		Exposures:  newGrid(r.Targets, "exposure", exposureMark, exposureCell, exposureLegend),
+		Primitives: newGrid(r.Targets, "primitive", primitiveMark, primitivesCell, primitiveLegend),
+		Leaks:      newGrid(r.Targets, "leak", leakMark, leaksCell, leakLegend),
+		Syscalls:   newSyscallChart(r.Targets), Stacks: newStacks(r.Targets),
+		Timelines: newTimelines(r, opt.Released), Fuzzing: newFuzzRows(r.Targets),
+	}
+	if len(page.Findings) > topFindings+1 {
+		page.Findings, page.Further = page.Findings[:topFindings], page.Findings[topFindings:]
+	}
+	for _, line := range MatrixLines {
+		page.Questions = append(page.Questions, line.Label)
+	}
+	for i, t := range r.Targets {
+		page.Targets = append(page.Targets, newHTMLTarget(i, t))
+	}
+	var b strings.Builder
+	if err := tmpl.Execute(&b, page); err != nil {
+		return err
+	}
+	// The template escapes markup. This does the same for terminal escapes,
+	// marks that reorder text, and bytes that are not UTF-8.
+	_, err = io.WriteString(w, strings.Map(func(r rune) rune {
+		if r != '\n' && !unicode.IsPrint(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, b.String()))
+	return err
+}
+
+func anchor(target int) string { return fmt.Sprintf("t%d", target+1) }
+
+func newHTMLTarget(i int, t report.Target) htmlTarget {
+	h := htmlTarget{Target: t, Anchor: anchor(i), Label: EngineLabel(t), Whose: whoseSettings[t.Settings]}
+	for _, line := range MatrixLines {
+		c := t.Checks.Get(line.Check)
+		h.Answers = append(h.Answers, htmlAnswer{line.Cell(t), line.Label, h.Anchor + "-" + c.Name(), cellReason(c), c.Remedy})
+	}
+	for _, c := range t.Checks {
+		detail := join(c.Reason, prefixed("Next: ", c.Remedy))
+		if a := c.Advisory; a != nil {
+			detail = join(advisoryClass(a)+".", a.Summary, detail)
+		}
+		h.Rows = append(h.Rows, htmlCheck{Cell{c.Describe(), ToneOf(c)}, c.ID, detail})
+	}
+	return h
+}
+
+func advisoryClass(a *report.Advisory) string {
+	if a.ClassSource == "" {
+		return join(a.Extent, a.Class)
+	}
+	return join(a.Extent, a.Class, "("+a.ClassSource+")")
+}
+
+// anyMeasured reports whether some target has a result in one of the families. A
+// picture of nothing but question marks is replaced by one sentence.
+func anyMeasured(targets []report.Target, prefixes ...string) bool {
+	return slices.ContainsFunc(targets, func(t report.Target) bool {
+		return slices.ContainsFunc(t.Checks, func(c report.Check) bool {
+			return c.Result != report.Unmeasured && slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(c.ID, p) })
+		})
+	})
+}

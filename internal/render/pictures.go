@@ -1,0 +1,192 @@
+package render
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/sandgauge/sandgauge/internal/catalog"
+	"github.com/sandgauge/sandgauge/internal/report"
+)
+
+// This file lays out the HTML page's pictures of a live sandbox.
+
+// mark is a square of a grid. Its glyph alone tells it from the others.
+type mark struct{ Glyph, Class, Meaning string }
+
+var (
+	unmeasuredMark = mark{"?", "unknown", "not measured"}
+
+	graveMark, openMark, closedMark = mark{"!!", "solid", "open and grave"}, mark{"!", "caveat", "open"}, mark{"–", "quiet", "closed"}
+	exposureLegend                  = []mark{graveMark, openMark, closedMark, unmeasuredMark}
+
+	primitiveLegend = []mark{
+		{"H", "solid", "reaches the host's kernel"}, {"U", "own", "reaches a userspace kernel"}, {"G", "own", "reaches a guest's kernel"},
+		{"–", "quiet", "denied"}, {"·", "quiet", "absent"}, unmeasuredMark,
+	}
+	leakLegend = []mark{
+		{"●", "solid", "leaks"}, {"–", "quiet", "virtualized"}, {"·", "quiet", "unreadable"}, {"~", "quiet", "inconclusive"}, unmeasuredMark,
+	}
+)
+
+func exposureMark(c report.Check) mark {
+	if c.Result == report.Open && c.Grave {
+		return graveMark
+	}
+	return cmp.Or(map[report.Result]mark{report.Open: openMark, report.Closed: closedMark}[c.Result], unmeasuredMark)
+}
+
+func primitiveMark(c report.Check) mark {
+	switch {
+	case c.Result == report.Reachable: // a kernel that is not named is the host's
+		return primitiveLegend[1+slices.Index([]report.Kernel{report.EngineKernel, report.GuestKernel}, c.Kernel)]
+	case c.Result == report.Denied:
+		return primitiveLegend[3]
+	case c.Result == report.Absent:
+		return primitiveLegend[4]
+	}
+	return unmeasuredMark
+}
+
+func leakMark(c report.Check) mark {
+	if i := slices.Index([]report.Result{report.Leak, report.Virtualized, report.Unreadable, report.Inconclusive}, c.Result); i >= 0 {
+		return leakLegend[i]
+	}
+	return unmeasuredMark
+}
+
+// grid has a row for each target, and a column for each check of a family.
+type grid struct {
+	Family  string
+	Columns []string
+	Rows    []gridRow
+	Legend  []mark
+}
+
+type gridRow struct {
+	Name, Anchor, Summary string
+	Marks                 []mark
+}
+
+func familyIDs(family string) []string {
+	var ids []string
+	for _, e := range catalog.All() {
+		if strings.HasPrefix(e.ID, family+"/") {
+			ids = append(ids, e.ID)
+		}
+	}
+	return ids
+}
+
+func newGrid(targets []report.Target, family string, markOf func(report.Check) mark, summary func(report.Target) Cell, legend []mark) *grid {
+	if !anyMeasured(targets, family+"/") {
+		return nil
+	}
+	g := &grid{Family: family, Legend: legend}
+	ids := familyIDs(family)
+	for _, id := range ids {
+		g.Columns = append(g.Columns, strings.TrimPrefix(id, family+"/"))
+	}
+	for i, t := range targets {
+		row, checks := gridRow{Name: t.Name, Anchor: anchor(i), Summary: summary(t).Text}, t.Checks.Family(family)
+		for _, id := range ids {
+			m := markOf(checks.Get(id))
+			m.Meaning = id + ": " + m.Meaning
+			row.Marks = append(row.Marks, m)
+		}
+		g.Rows = append(g.Rows, row)
+	}
+	return g
+}
+
+// stack is a target's layers, one above the other.
+type stack struct {
+	Name, Anchor string
+	Layers       []slab
+}
+
+type slab struct{ Name, State, Class, Reason string }
+
+var slabStates = map[report.Result][2]string{
+	report.Applied: {"on", "on"}, report.Stackable: {"can add", "addable"}, report.StackRedeploy: {"redeploy", "addable"},
+	report.Off: {"off", "off"}, report.Ignored: {"ignored", "blocked"}, report.Breaks: {"breaks", "blocked"},
+	report.NotExposed: {"not exposed", "blocked"}, report.Skipped: {"not on host", "skipped"},
+}
+
+func newStacks(targets []report.Target) []stack {
+	if !anyMeasured(targets, "layer/") {
+		return nil
+	}
+	var stacks []stack
+	ids := familyIDs("layer")
+	for i, t := range targets {
+		s := stack{Name: t.Name, Anchor: anchor(i)}
+		for _, id := range ids {
+			c := t.Checks.Get(id)
+			state := cmp.Or(slabStates[c.Result], [2]string{"?", "unknown"})
+			s.Layers = append(s.Layers, slab{c.Name(), state[0], state[1], c.Reason})
+		}
+		stacks = append(stacks, s)
+	}
+	return stacks
+}
+
+// syscallChart draws the calls that were seen inside those that are allowed.
+type syscallChart struct {
+	Scale int
+	Rows  []syscallRow
+}
+
+type syscallRow struct {
+	Name, Anchor, Text string
+	// Class is bounded, unbounded or unknown. Used and Ceiling are percentages.
+	Class         string
+	Used, Ceiling float64
+}
+
+func newSyscallChart(targets []report.Target) *syscallChart {
+	if !anyMeasured(targets, "surface/ceiling", "surface/syscalls-") {
+		return nil
+	}
+	// upper returns a count's worse end, or 0 if it has none.
+	upper := func(c report.Check) int {
+		if _, high := c.Bounds(); c.Result == report.Measured && high != math.MaxInt {
+			return min(max(high, 0), 10_000)
+		}
+		return 0
+	}
+	chart := &syscallChart{Scale: 400} // room for all that Linux has
+	for _, t := range targets {
+		for _, id := range []string{"surface/ceiling", "surface/syscalls-heavy", "surface/syscalls-light"} {
+			chart.Scale = max(chart.Scale, (upper(t.Checks.Get(id))/100+1)*100)
+		}
+	}
+	for i, t := range targets {
+		used, load, ceiling := t.Checks.Get("surface/syscalls-heavy"), "heavy", t.Checks.Get("surface/ceiling")
+		if used.Result != report.Measured {
+			used, load = t.Checks.Get("surface/syscalls-light"), "light"
+		}
+		row := syscallRow{Name: t.Name, Anchor: anchor(i), Class: "unknown", Ceiling: 100, Used: percent(upper(used), chart.Scale)}
+		seen, allowed := "? seen", "? allowed"
+		if used.Result == report.Measured {
+			seen = Amount(used) + " seen (" + load + " load)"
+		}
+		switch {
+		case ceiling.Result == report.Unbounded && ceiling.Cause == "unfiltered":
+			row.Class, allowed = "unbounded", "no filter"
+		case ceiling.Result == report.Unbounded:
+			row.Class, allowed = "unbounded", "no limit"
+		case upper(ceiling) > 0:
+			row.Class, row.Ceiling, allowed = "bounded", percent(upper(ceiling), chart.Scale), Amount(ceiling)+" allowed"
+		}
+		row.Text = seen + ", " + allowed
+		chart.Rows = append(chart.Rows, row)
+	}
+	return chart
+}
+
+// percent keeps one decimal, and stays on the picture.
+func percent(part, whole int) float64 {
+	return min(max(math.Round(1000*float64(part)/float64(max(whole, 1)))/10, 0), 100)
+}
