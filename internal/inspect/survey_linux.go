@@ -61,14 +61,15 @@ func survey(ctx context.Context, pid int, as credentials, leads map[string]bool)
 		return evidence.View{Survey: s.record}
 	}
 	defer unix.Close(s.root)
+	fuse := map[string]bool{}
 	for _, m := range mountinfo.Parse(table) {
 		// A look inside autofs would mount it. A FUSE server can keep its caller
 		// waiting for ever, beyond the reach of SIGKILL.
-		kind, _, _ := strings.Cut(m.Type, ".")
-		fuse := kind == "fuse" || kind == "fuseblk"
-		if s.mounts[m.Point] = !fuse && kind != "autofs"; fuse {
+		if kind, _, _ := strings.Cut(m.Type, "."); kind == "fuse" || kind == "fuseblk" {
+			fuse[m.Point] = true // the table does not say which of two mounts is on top
 			s.incomplete("FUSE is never entered; audit the same settings")
 		}
+		s.mounts[m.Point] = !fuse[m.Point] && m.Type != "autofs"
 	}
 	for _, point := range slices.Sorted(maps.Keys(s.mounts)) {
 		if s.reach(point) {
