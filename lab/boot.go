@@ -26,10 +26,15 @@ const (
 // Nothing is written to the cached disk, so several can run at once.
 func machine(base string) []string {
 	return []string{
-		emulator, "-accel", "tcg", "-M", "q35", "-cpu", "max,la57=off", "-smp", "2", "-m", "4096",
+		emulator, "-accel", "tcg", "-M", "q35", "-smp", "2", "-m", "4096",
+		// With these features, programs copy memory in a way that is emulated a
+		// byte at a time.
+		"-cpu", "max,la57=off,erms=off,fsrm=off",
 		"-nodefaults", "-no-user-config", "-nic", "none", "-display", "none", "-no-reboot",
 		"-kernel", filepath.Join(base, "kernel"), "-initrd", filepath.Join(base, "initrd"),
-		"-append", "root=/dev/vda rw init=/sbin/lab-init console=ttyS0 quiet panic=-1 no_timer_check mitigations=off cryptomgr.notests",
+		"-append", "root=/dev/vda rw init=/sbin/lab-init console=ttyS0 quiet panic=-1 no_timer_check " +
+			// These only save emulation time, on a machine that has nothing to guard.
+			"mitigations=off cryptomgr.notests init_on_alloc=0 norandmaps transparent_hugepage=never",
 		"-drive", "if=none,id=root,format=raw,snapshot=on,file=" + strings.ReplaceAll(filepath.Join(base, "root.img"), ",", ",,"),
 		"-device", "virtio-blk-pci,drive=root,serial=" + planted.VirtioSerial,
 		"-drive", "if=none,id=files,format=raw,readonly=on,file=files.tar", "-device", "virtio-blk-pci,drive=files",

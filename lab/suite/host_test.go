@@ -105,18 +105,26 @@ func importImage(u user, tool, changes string) error {
 	return err
 }
 
+// startDaemon returns when the daemon's socket is there. That holds a client
+// until the daemon is ready.
+func startDaemon(command, socket string) error {
+	if _, err := root.script("test -S " + socket + " || setsid " + command + " >>/var/log/daemons.log 2>&1 &"); err != nil {
+		return err
+	}
+	return await(socket, func() bool { _, err := os.Stat(socket); return err == nil })
+}
+
 // Each of these gives a test an engine that has the image.
 var (
 	needRootDir        = shared(makeRootDir)
 	needPodman         = shared(func() error { return importImage(root, "podman", "") })
 	needRootlessPodman = shared(func() error { return importImage(plain, "podman", "") })
 	needDocker         = shared(func() error {
-		if _, err := root.script("setsid dockerd >/var/log/dockerd.log 2>&1 &"); err != nil {
-			return err
-		}
-		// The socket is there long before the daemon answers, and holds a client
-		// until it does.
-		if err := await("dockerd's socket", func() bool { _, err := os.Stat("/run/docker.sock"); return err == nil }); err != nil {
+		// Left to start containerd itself, dockerd gives it too little time.
+		if err := errors.Join(
+			startDaemon("containerd", "/run/containerd/containerd.sock"),
+			startDaemon("dockerd --containerd /run/containerd/containerd.sock", "/run/docker.sock"),
+		); err != nil {
 			return err
 		}
 		return importImage(root, "docker", `-c 'HEALTHCHECK --interval=100ms CMD ["/bin/touch", "/witness/healthcheck"]'`)
