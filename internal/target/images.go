@@ -77,7 +77,7 @@ func setUpContainer(t *audit.Target, spec config.Target, req Request) error {
 }
 
 func (req Request) useContainer(t *audit.Target, line container.Line) {
-	line.Pull = req.Images.Pull
+	line.Pull, line.Descriptors = req.Images.Pull, req.Descriptors.For(line.Flags)
 	// The client is not the engine: only an observed one counts.
 	t.Kind, t.Driver, t.Engine = string(line.Tool), line.Driver, driver.Engine{}
 	var values []string

@@ -40,7 +40,7 @@ func (d Driver) Run(ctx context.Context, job *driver.Job) error {
 	for i := range argv {
 		argv[i] = strings.ReplaceAll(argv[i], Placeholder, probe)
 	}
-	files, release, err := d.Descriptors.open(job.Dir)
+	files, release, err := d.Descriptors.Open(job.Dir)
 	if err != nil {
 		return err
 	}

@@ -113,8 +113,8 @@ func (ds Descriptors) For(words []string) Descriptors {
 	return all
 }
 
-// open returns the files of one launch, from descriptor 3 on.
-func (ds Descriptors) open(dir *scratch.Dir) (files []*os.File, release func(), err error) {
+// Open returns the files of one launch, from descriptor 3 on.
+func (ds Descriptors) Open(dir *scratch.Dir) (files []*os.File, release func(), err error) {
 	var copies []*os.File
 	release = func() {
 		for _, f := range copies {

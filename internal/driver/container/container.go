@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
+	"github.com/sandgauge/sandgauge/internal/driver/command"
 	"github.com/sandgauge/sandgauge/internal/driver/process"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
@@ -38,6 +39,8 @@ type Driver struct {
 	Image string
 	// Pull allows fetching an image that is missing.
 	Pull bool
+	// Descriptors are passed to the client, for flags such as --env-file <(...).
+	Descriptors command.Descriptors
 }
 
 const (
@@ -149,6 +152,11 @@ func (l *launch) attach(ctx context.Context, argv []string) error {
 		l.job.DryRun(argv)
 		return nil
 	}
+	files, release, err := l.Descriptors.Open(l.job.Dir)
+	if err != nil {
+		return err
+	}
+	defer release()
 	if err := l.record(l.removal()); err != nil {
 		return err
 	}
@@ -163,7 +171,7 @@ func (l *launch) attach(ctx context.Context, argv []string) error {
 	}()
 	job := *l.job
 	job.Done, job.Found = nil, func(driver.Sandbox) { l.job.Found(l.find(ctx)) }
-	err := process.Run(client, &job, process.Command{Argv: argv})
+	err = process.Run(client, &job, process.Command{Argv: argv, Files: files})
 	stop()
 	<-removed
 
