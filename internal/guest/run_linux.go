@@ -16,7 +16,8 @@ import (
 
 const (
 	// holdLimit ends a hold that nobody releases, as when a launcher keeps
-	// our output to itself until we exit.
+	// our output to itself until we exit. A long deadline stretches it: a busy
+	// daemon may be slow to tell the host which process we are.
 	holdLimit = 10 * time.Second
 	// linger replaces a hold when there is no input to be released through.
 	linger = time.Second
@@ -124,7 +125,7 @@ func (p *probe) hold() {
 		if r.MountInfo != nil {
 			p.hostMountInfo = r.MountInfo
 		}
-	case <-time.After(holdLimit):
+	case <-time.After(max(holdLimit, time.Duration(p.plan.Deadline)*time.Second/6)):
 		p.unheard = true
 	}
 }
