@@ -8,5 +8,8 @@ import (
 )
 
 func main() {
+	if cli.IsWrapper(os.Args[0]) {
+		os.Exit(cli.Wrapper(os.Args[1:], os.Stderr))
+	}
 	os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

@@ -38,14 +38,17 @@ func Target(ev evidence.Target, opt Options) report.Target {
 		primitives, report.Checks{count("surface/primitives", primitives, report.Reachable, "reachable")},
 		s.trust(slices.Concat(s.guestSurface(), s.hostSurface(), s.footprint(), s.exposures())),
 		leaks, leakCounts(leaks),
-		s.trust(s.layers()),
+		s.trust(s.stack(s.layers())),
 		opt.Advisories.Judge(s.Engine, opt.AsOf),
 	)
 	advise(checks, s.Engine.Name)
 
 	t := report.Target{
-		Name: ev.Name, Driver: ev.Driver, Settings: ev.Settings, Launch: ev.Launch, Host: &ev.Host, Engine: s.Engine,
+		Name: ev.Name, Driver: ev.Driver, Settings: ev.Settings, StandIn: ev.StandIn, Launch: ev.Launch, Host: &ev.Host, Engine: s.Engine,
 		Error: s.failure(), Notes: s.notes(), Processes: s.processes(), Checks: checks,
+	}
+	if best, ok := BestTrial(ev); ok {
+		t.Recipe = &best.Recipe
 	}
 	SetMatrix(&t)
 	return t

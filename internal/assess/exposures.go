@@ -13,6 +13,7 @@ import (
 // Capabilities, from capabilities(7).
 const (
 	capDACOverride evidence.Caps = 1 << 1
+	capSetUID      evidence.Caps = 1 << 7
 	capSysModule   evidence.Caps = 1 << 16
 	capSysRawIO    evidence.Caps = 1 << 17
 	capSysAdmin    evidence.Caps = 1 << 21

@@ -113,32 +113,37 @@ func (s *sandbox) seLinuxLayer() report.Check {
 	}, "SELinux")
 }
 
-// userNamespace describes the subject's. A map is public where the namespace's
-// identity is not, and one that differs from ours is of another namespace.
-func (s *sandbox) userNamespace() (own, mapsRoot bool) {
+// userNamespace describes the subject's, and says whether the subject is the
+// host's root or could become it. A map is public where the namespace's identity
+// is not, and one that differs from ours is of another namespace.
+func (s *sandbox) userNamespace() (own, rootInReach bool) {
 	shared, known := s.shares("user")
 	own = known && !shared || !known && !slices.Equal(s.subject.UIDMap, s.Self.UIDMap)
-	mapsRoot = slices.ContainsFunc(s.subject.UIDMap, func(r evidence.IDRange) bool { return r.Outside == 0 })
-	// With an empty map, a process is still who it was.
-	isRoot := !s.everyThread(func(t evidence.Thread) bool { return !slices.Contains(t.UIDs, 0) })
-	return own, mapsRoot || own && isRoot
+	mapsRoot := slices.ContainsFunc(s.subject.UIDMap, func(r evidence.IDRange) bool { return r.Outside == 0 })
+	if !own {
+		return false, mapsRoot || len(s.subject.UIDMap) == 0
+	}
+	// With an empty map a process is still who it was. systemd's PrivateUsers=
+	// maps root too, which is harmless to a user who cannot change ids.
+	return true, !s.everyThread(func(t evidence.Thread) bool {
+		return !slices.Contains(t.UIDs, 0) && (!mapsRoot || t.NoNewPrivs && t.CapPermitted&capSetUID == 0)
+	})
 }
 
 func (s *sandbox) userNSLayer() report.Check {
-	own, mapsRoot := s.userNamespace()
-	switch {
-	case !mapsRoot && (own || len(s.subject.UIDMap) > 0):
-		return applied(!own, sprintf("No id in the user namespace of %s is the host's root.", s.subjectName()))
+	switch own, rootInReach := s.userNamespace(); {
+	case !rootInReach:
+		return applied(!own, sentence(s.subjectName()+" is in a user namespace, and cannot be the host's root there"))
 	case own:
-		return off(sentence(s.subjectName() + " has a user namespace, but the host's root is in it"))
+		return off(sentence(s.subjectName() + " has a user namespace, but is the host's root in it or can become so"))
 	}
 	return off(sentence(s.subjectName() + " is in the host's user namespace"))
 }
 
 func (s *sandbox) capDropLayer() report.Check {
 	held, attainable := s.caps()
-	switch own, mapsRoot := s.userNamespace(); {
-	case own && !mapsRoot:
+	switch own, rootInReach := s.userNamespace(); {
+	case own && !rootInReach:
 		return applied(false, sprintf("The capabilities of %s count only in its own user namespace.", s.subjectName()))
 	case held&capSysAdmin != 0:
 		return off(sentence(s.subjectName() + " holds CAP_SYS_ADMIN"))

@@ -151,6 +151,9 @@ func (s *sandbox) processes() []report.Process {
 
 func (s *sandbox) notes() []string {
 	notes := slices.Clone(s.Notes)
+	if s.StandIn {
+		notes = append(notes, "This driver has been tested only against a stand-in, not against the real engine.")
+	}
 	if names := s.guestHostnames(); len(names) > 1 {
 		notes = append(notes, "The sandbox gives different host names by different routes, which suggests a half-applied UTS namespace.")
 	}
@@ -167,18 +170,24 @@ func (s *sandbox) failure() string {
 		return ""
 	}
 	f := *s.Failure
-	if !s.showValues {
-		private := slices.Concat(f.Private, s.hostSecrets())
-		slices.SortStableFunc(private, func(a, b string) int { return len(b) - len(a) })
-		var pairs []string
-		for _, word := range private {
-			if len(word) >= minSecret {
-				pairs = append(pairs, word, "[hidden]")
-			}
-		}
-		f.Output = strings.NewReplacer(pairs...).Replace(f.Output)
-	}
+	f.Output = s.scrub(f.Output)
 	return strings.TrimSpace(sentence(f.Error()) + " " + f.Advice)
+}
+
+// scrub takes out of a sandbox's words what a report must not hold.
+func (s *sandbox) scrub(text string) string {
+	if s.showValues {
+		return text
+	}
+	private := slices.Concat(s.Private, s.hostSecrets())
+	slices.SortStableFunc(private, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, word := range private {
+		if len(word) >= minSecret {
+			pairs = append(pairs, word, "[hidden]")
+		}
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
 }
 
 // minSecret keeps words such as "1" or "run" from being cut out of a message.

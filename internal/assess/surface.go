@@ -181,8 +181,3 @@ func (s *sandbox) ceiling() report.Check {
 	least, most := c.Bounds()
 	return report.Between("", least, most, sprintf("System calls that %s can make for some arguments, over all its threads.", s.subjectName()))
 }
-
-func (s *sandbox) footprint() report.Checks {
-	const reason = "This build does not trace system calls."
-	return report.Checks{report.Missing("surface/syscalls-light", reason), report.Missing("surface/syscalls-heavy", reason)}
-}

@@ -8,7 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"runtime"
+	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,10 +21,14 @@ import (
 	"github.com/sandgauge/sandgauge/internal/host"
 	"github.com/sandgauge/sandgauge/internal/report"
 	"github.com/sandgauge/sandgauge/internal/upstream/installed"
+	"github.com/sandgauge/sandgauge/internal/wire"
 )
 
-// DefaultTimeout bounds a target that is given no other limit.
-const DefaultTimeout = time.Minute
+// The limits of a target that is given no timeout.
+const (
+	launchLimit = time.Minute
+	targetLimit = 5 * time.Minute
+)
 
 // Target is a sandbox to audit.
 type Target struct {
@@ -46,15 +53,28 @@ type Target struct {
 	Engine driver.Engine
 	// SuppliedKernel is set if the driver boots a guest from an image of ours.
 	SuppliedKernel bool
+	// StandIn is set if the driver has met only a stand-in for its engine.
+	StandIn bool
+	// Start is that of driver.Job.
+	Start func(*exec.Cmd) error
 }
 
 // Options holds what is the same for all targets.
 type Options struct {
 	// Quick asks for one launch, with no tracing and no stacking.
 	Quick bool
+	// Workload is the user's own command, in place of the heavy workload.
+	Workload []string
+	// Stack, if set, is given a target that was audited whole, and returns its
+	// trials.
+	Stack func(context.Context, Target, evidence.Target, Relaunch) []evidence.Trial
 	// Finished, if set, is called as each target ends, from any goroutine.
 	Finished func(name string)
 }
+
+// Relaunch runs a changed target, with the workload. It fails if the target's
+// time is used up, since the result would then say nothing of the change.
+type Relaunch func(Target) (evidence.Target, error)
 
 // Run audits the targets, several at a time, and returns their evidence in the
 // same order. A target that fails says so in its evidence.
@@ -76,23 +96,53 @@ func Run(ctx context.Context, targets []Target, opt Options) []evidence.Target {
 	return results
 }
 
-func one(ctx context.Context, t Target, _ Options) evidence.Target {
-	limit := cmp.Or(t.Timeout, DefaultTimeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, timeout(limit))
+func one(ctx context.Context, t Target, opt Options) evidence.Target {
+	ctx, cancel := within(ctx, cmp.Or(t.Timeout, targetLimit))
 	defer cancel()
 
 	// Looking up the build takes as long as a launch, so the two overlap.
-	expected := make(chan report.Engine, 1)
-	go func() { expected <- identify(ctx, t.Engine, true) }()
-
-	l := newLaunch(t)
-	l.run(ctx)
-
-	l.evidence.Engine = <-expected
-	if seen := l.sandbox.Engine; len(l.sandbox.Members) > 0 && !sameEngine(seen, t.Engine) {
-		l.evidence.Engine = identify(ctx, seen, host.OnlyRootCanChange(seen.Path))
+	expected := sync.OnceValue(func() report.Engine { return identify(ctx, t.Engine, true) })
+	go expected()
+	run := func(l *launch, limit time.Duration) evidence.Target {
+		ctx, cancel := within(ctx, limit)
+		defer cancel()
+		l.run(ctx)
+		l.evidence.Engine = expected()
+		if seen := l.sandbox.Engine; len(l.sandbox.Members) > 0 && !sameEngine(seen, t.Engine) {
+			l.evidence.Engine = identify(ctx, seen, host.OnlyRootCanChange(seen.Path))
+		}
+		return l.evidence
 	}
-	return l.evidence
+
+	first, began := newLaunch(t), time.Now()
+	if !opt.Quick {
+		first.withWorkload(opt.Workload).counter = &counter{}
+	}
+	result := run(first, cmp.Or(t.Timeout, launchLimit))
+	if opt.Quick || opt.Stack == nil || result.Failure != nil {
+		return result
+	}
+	// A layer that makes the launch this much slower has broken it.
+	patience := (10*time.Since(began) + 20*time.Second).Round(time.Second)
+	result.Trials = opt.Stack(ctx, t, result, func(changed Target) (evidence.Target, error) {
+		trial := run(newLaunch(changed).withWorkload(opt.Workload), patience)
+		if deadline, _ := ctx.Deadline(); ctx.Err() != nil || time.Until(deadline) < patience/3 && timedOut(trial) {
+			return trial, errors.New("the target's time ran out; raise --timeout")
+		}
+		return trial, nil
+	})
+	return result
+}
+
+func within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, limit, timeout(limit))
+}
+
+// timedOut reports whether the probe gave up on its workload.
+func timedOut(t evidence.Target) bool {
+	return slices.ContainsFunc(t.Guest, func(r wire.Record) bool {
+		return r.Op == wire.Workload && len(r.Items) > 0 && r.Items[0].Untried == wire.TimedOut
+	})
 }
 
 // sameEngine reports whether the engine that was seen is the chosen program. If

@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"os/exec"
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sandgauge/sandgauge/internal/catalog"
@@ -27,10 +29,16 @@ var holdStep = wire.Step{Op: wire.Hold}
 type launch struct {
 	target Target
 	dryRun func([]string)
+	// workload is nil for a launch that runs none, and counter for one that is
+	// not traced.
+	workload *wire.Step
+	counter  *counter
 
 	plan     wire.Plan
 	evidence evidence.Target
 	sandbox  driver.Sandbox
+	// launcher is the id of the process that the driver started last.
+	launcher atomic.Int64
 
 	input       chan []byte
 	ready, done chan struct{}
@@ -47,11 +55,21 @@ func newLaunch(t Target) *launch {
 			NoKVM: host.KVMForbidden() && !t.SuppliedKernel,
 		},
 		evidence: evidence.Target{
-			Name: t.Name, Driver: t.Kind, Settings: t.Settings, Launch: t.Public, Notes: t.Notes,
-			SuppliedKernel: t.SuppliedKernel, Host: host.Describe(),
+			Name: t.Name, Driver: t.Kind, Settings: t.Settings, Launch: t.Public, Private: t.Private, Notes: t.Notes,
+			StandIn: t.StandIn, SuppliedKernel: t.SuppliedKernel, Host: host.Describe(),
 			Unseen: "the launcher held back the probe's output until the sandbox was gone; let the output through at once",
 		},
 	}
+}
+
+// withWorkload has the launch end with the user's command, or else the built-in
+// heavy workload.
+func (l *launch) withWorkload(command []string) *launch {
+	l.workload = &wire.Step{Op: wire.Workload, Arg: wire.Heavy}
+	if l.plan.Command = command; len(command) > 0 {
+		l.workload.Arg, l.evidence.Private = wire.Command, slices.Concat(l.evidence.Private, command[1:])
+	}
+	return l
 }
 
 // run fills in the evidence.
@@ -84,14 +102,46 @@ func (l *launch) run(ctx context.Context) {
 	deadline, _ := ctx.Deadline()
 	l.plan.Deadline = int(max(time.Until(deadline), 0)/time.Second) + 1
 
+	if l.counter != nil {
+		l.counter.open()
+		defer func() { l.evidence.Footprint = l.counter.close() }()
+		l.plan.Steps = append(l.plan.Steps, l.counter.steps(*l.workload)...)
+	} else if l.workload != nil {
+		l.plan.Steps = append(l.plan.Steps, *l.workload)
+	}
+
 	decoder := wire.NewDecoder(l.plan.Nonce, l.record)
 	err = l.target.Driver.Run(ctx, &driver.Job{
 		Dir: dir, Probe: driver.Probe{Open: l.probe, ProcessName: l.plan.ProcessName()},
-		Output: decoder, Input: l.input, Ready: l.ready, Done: l.done, DryRun: l.dryRun,
+		Output: decoder, Input: l.input, Ready: l.ready, Done: l.done, Start: l.start, DryRun: l.dryRun,
 		Found: func(s driver.Sandbox) { l.found(ctx, s) },
 	})
 	l.readers.Wait()
 	l.evidence.Failure = l.failure(ctx, err, decoder)
+}
+
+func (l *launch) start(cmd *exec.Cmd) error {
+	start := (*exec.Cmd).Start
+	if l.counter != nil && l.counter.tracer != nil {
+		start = l.counter.tracer.Launch
+	} else if l.target.Start != nil {
+		start = l.target.Start
+	}
+	err := start(cmd)
+	if err == nil {
+		l.launcher.Store(int64(cmd.Process.Pid))
+	}
+	return err
+}
+
+// descends reports whether the launcher is t, or started it.
+func (l *launch) descends(t host.Task) bool {
+	for err := error(nil); err == nil; t, err = host.ReadTask(t.Parent) {
+		if t.PID == int(l.launcher.Load()) {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *launch) probe(boot wire.Boot) (io.Reader, int64, error) {
@@ -117,22 +167,32 @@ func (l *launch) record(r wire.Record) {
 	l.evidence.Guest = append(l.evidence.Guest, r)
 	if r.Step == holdStep {
 		close(l.ready)
+	} else if r.Op == wire.Hold {
+		l.counter.end(r.Arg)
+		l.release(nil)
 	}
+}
+
+func (l *launch) release(mountInfo []byte) {
+	line, _ := json.Marshal(wire.Release{Nonce: l.plan.Nonce, MountInfo: mountInfo}) // it holds only strings and bytes
+	l.input <- append(line, '\n')
 }
 
 // found reads the sandbox's processes, and releases the probe.
 func (l *launch) found(ctx context.Context, s driver.Sandbox) {
-	release := wire.Release{Nonce: l.plan.Nonce}
-	l.evidence.Foreign, l.evidence.Notes = s.Foreign, slices.Concat(l.evidence.Notes, s.Notes)
+	if len(s.Members) > 0 {
+		if l.evidence.Detached = !l.descends(s.Members[0].Task); l.counter != nil {
+			l.counter.follow(s.Members, l.evidence.Detached)
+		}
+	}
 	processes, err := Inspect(ctx, s, true)
 	if err != nil {
 		l.evidence.Unseen = err.Error()
-	} else {
-		l.sandbox, l.evidence.Processes, l.evidence.Unseen = s, processes, ""
-		release.MountInfo = processes[0].MountInfo
+		l.release(nil)
+		return
 	}
-	line, _ := json.Marshal(release) // it holds only strings and bytes
-	l.input <- append(line, '\n')
+	l.sandbox, l.evidence.Processes, l.evidence.Unseen = s, processes, ""
+	l.release(processes[0].MountInfo)
 }
 
 // failure says why there is no whole result, or is nil if there is one.
@@ -144,7 +204,7 @@ func (l *launch) failure(ctx context.Context, ran error, decoder *wire.Decoder) 
 		}
 		streamErr = errors.New("the probe left out steps of its plan")
 	}
-	f := &evidence.Failure{Cause: streamErr.Error(), Private: l.target.Private}
+	f := &evidence.Failure{Cause: streamErr.Error()}
 	exit, launched := errors.AsType[*driver.Exit](ran)
 	if launched {
 		f.Output = lastWords(exit.Stderr, decoder.Noise())

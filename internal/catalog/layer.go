@@ -43,7 +43,7 @@ var layerEntries = []Entry{
 	},
 	{
 		ID: "layer/user-ns", Axis: "1.3", Scale: layerScale,
-		What:     "Whether the process is in a user namespace in which no id is the host's root.",
+		What:     "Whether the process is in a user namespace in which it is not the host's root, and cannot become it.",
 		Why:      "Whoever breaks out is then nobody on the host.",
 		Limits:   onEveryThread,
 		Remedy:   "Run it in a user namespace that does not map the host's root: rootless, or with uidMappings in config.json.",

@@ -158,6 +158,12 @@ var surfaceCounts = []Entry{
 		Remedy: "Put every thread under a seccomp filter that lists what it allows.",
 	},
 	{
+		ID: "surface/syscalls-startup", Axis: "1.1", Scale: measured,
+		What:   "The distinct system calls that all the engine's processes make until the workload starts.",
+		Why:    "A filter around the whole engine must allow them, though the workload never needs them.",
+		Limits: "It takes root, varies from run to run, and is not seen where a daemon starts the sandbox.",
+	},
+	{
 		ID: "surface/syscalls-light", Axis: "1.1", Scale: measured,
 		What:   "The distinct system calls that reach the host kernel while the guest starts 100 short processes.",
 		Why:    "The gap to the ceiling is what a tighter filter could still remove.",

@@ -16,6 +16,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/assess"
 	"github.com/sandgauge/sandgauge/internal/audit"
 	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/harden"
 	"github.com/sandgauge/sandgauge/internal/render"
 	"github.com/sandgauge/sandgauge/internal/report"
 	"github.com/sandgauge/sandgauge/internal/userfile"
@@ -29,6 +30,7 @@ type auditFlags struct {
 	gate
 	quick, dryRun, showValues bool
 	evidencePath              string
+	workload                  workloadFlag
 }
 
 func auditCommand(a *app) *cobra.Command {
@@ -55,6 +57,9 @@ probe's path on the host; without {}, the path is added at the end.`,
 			if f.evidencePath != "" && f.evidencePath == f.path {
 				return errors.New("--evidence and --output name the same file")
 			}
+			if f.quick && f.workload != nil {
+				return errors.New("--quick runs no workload; leave it out to use --workload")
+			}
 			targets, err := a.selectTargets(cmd, &f.selection, args)
 			if err != nil {
 				return err
@@ -63,7 +68,7 @@ probe's path on the host; without {}, the path is added at the end.`,
 				return err
 			}
 			if f.dryRun {
-				return a.dryRun(cmd.Context(), targets)
+				return a.dryRun(cmd.Context(), targets, f.quick)
 			}
 			return a.audit(cmd.Context(), &f, targets)
 		},
@@ -71,6 +76,7 @@ probe's path on the host; without {}, the path is added at the end.`,
 	f.output.bind(cmd)
 	f.selection.bind(cmd)
 	f.gate.bind(cmd)
+	f.workload.bind(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.quick, "quick", false, "launch once: no tracing and no stacking")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the launches, and start nothing")
@@ -85,7 +91,7 @@ func (a *app) audit(ctx context.Context, f *auditFlags, targets []audit.Target) 
 	go database() //nolint:errcheck // it is asked again below
 
 	file := evidence.File{Kind: evidence.Kind, Schema: evidence.Schema, Tool: version(), Taken: time.Now().UTC().Truncate(time.Second)}
-	file.Targets = a.launch(ctx, targets, audit.Options{Quick: f.quick})
+	file.Targets = a.launch(ctx, targets, audit.Options{Quick: f.quick, Workload: f.workload, Stack: harden.Stack})
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -133,7 +139,7 @@ func unmeasured(targets []audit.Target, results []evidence.Target) error {
 	return fail(exitUnmeasured, errors.New(strings.Join(lines, "\nsandgauge: ")))
 }
 
-func (a *app) dryRun(ctx context.Context, targets []audit.Target) error {
+func (a *app) dryRun(ctx context.Context, targets []audit.Target, quick bool) error {
 	var failed error
 	for _, t := range targets {
 		commands, err := audit.Commands(ctx, t)
@@ -148,6 +154,9 @@ func (a *app) dryRun(ctx context.Context, targets []audit.Target) error {
 		for _, argv := range commands {
 			fmt.Fprintln(a.stdout, shellquote.Join(argv...))
 		}
+	}
+	if !quick {
+		fmt.Fprintln(a.stdout, "# Without --quick, each is then launched again with the layers that it lacks.")
 	}
 	return failed
 }

@@ -46,7 +46,7 @@ func (s *selection) bindMachine(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&s.configPath, "config", "", "read named targets from `FILE`, not ./"+config.FileName)
 	flags.StringVar(&s.kernel, "kernel", "", "boot a VM from `FILE`, not from a kernel in /boot")
-	flags.DurationVar(&s.timeout, "timeout", 0, "give up on a target after `DURATION` (default 1m)")
+	flags.DurationVar(&s.timeout, "timeout", 0, "give up on a target after `DURATION` (default: 1m for its first launch, 5m in all)")
 }
 
 // request checks the flags, and reads sandgauge.yaml.

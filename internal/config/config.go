@@ -46,6 +46,8 @@ type Target struct {
 	Flags []string
 	// Path is the engine's program, and Kernel a guest's image.
 	Path, Kernel string
+	// Patch is a file of changes to an OCI runtime's config.json.
+	Patch string
 	// Image and Runtime are a container's.
 	Image, Runtime string
 	Timeout        time.Duration
@@ -153,6 +155,7 @@ func parseTarget(name string, v yamlfile.Value, dir string, drivers []Driver) (T
 		},
 		"flags":   func(v yamlfile.Value) (err error) { t.Flags, err = words(v); return err },
 		"path":    func(v yamlfile.Value) (err error) { t.Path, err = file(v, dir, true); return err },
+		"patch":   func(v yamlfile.Value) (err error) { t.Patch, err = file(v, dir, false); return err },
 		"kernel":  func(v yamlfile.Value) (err error) { t.Kernel, err = file(v, dir, false); return err },
 		"image":   func(v yamlfile.Value) (err error) { t.Image, err = word(v); return err },
 		"runtime": func(v yamlfile.Value) (err error) { t.Runtime, err = word(v); return err },

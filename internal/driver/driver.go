@@ -5,6 +5,7 @@ package driver
 import (
 	"context"
 	"io"
+	"os/exec"
 
 	"github.com/sandgauge/sandgauge/internal/evidence"
 	"github.com/sandgauge/sandgauge/internal/host"
@@ -44,6 +45,10 @@ type Job struct {
 	Found func(Sandbox)
 	// Done is closed when the probe's last record has arrived.
 	Done <-chan struct{}
+
+	// Start replaces cmd.Start for the launcher, so that it can be
+	// traced or wrapped.
+	Start func(*exec.Cmd) error
 
 	// DryRun, if set, is given the command instead of its being run. Nothing
 	// is started.

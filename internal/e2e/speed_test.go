@@ -49,12 +49,12 @@ func BenchmarkQuickAudit(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			s := newShell(b).needNamespaces(name)
 			d := oci.Driver{Path: host.FindProgram(name), GVisor: name == "runsc"}
-			spec := d.Spec()
+			spec, _ := d.Spec()
 			spec.Process.Args = []string{"/busybox", "true"}
 			config, _ := json.Marshal(spec)
 			writeFile(b, s.dir+"/config.json", string(config))
 			writeFile(b, s.dir+"/rootfs/busybox", string(busybox))
-			argv := append(d.Runtime(s.dir), "run", "--bundle", s.dir, "bare-"+filepath.Base(filepath.Dir(s.dir)))
+			argv := append(d.Runtime(s.dir, spec), "run", "--bundle", s.dir, "bare-"+filepath.Base(filepath.Dir(s.dir)))
 			ratio(b, func() *exec.Cmd { return exec.Command(argv[0], argv[1:]...) }, func() *exec.Cmd { return s.command("audit", "--quick", name) })
 		})
 	}

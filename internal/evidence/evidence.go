@@ -36,6 +36,8 @@ type Target struct {
 	Launch []string      `json:"launch,omitempty"`
 	Host   report.Host   `json:"host"`
 	Engine report.Engine `json:"engine"`
+	// StandIn is that of report.Target.
+	StandIn bool `json:"stand_in,omitempty"`
 	// SuppliedKernel is set if the guest booted an image that we chose.
 	SuppliedKernel bool     `json:"supplied_kernel,omitempty"`
 	Notes          []string `json:"notes,omitempty"`
@@ -61,6 +63,15 @@ type Target struct {
 	// be where sandgauge ran. The two may still share a kernel.
 	Foreign  bool     `json:"foreign,omitempty"`
 	Features Features `json:"features"`
+
+	// Detached is set if the sandbox is no descendant of its launcher.
+	Detached bool `json:"detached,omitempty"`
+
+	// Footprint and Trials come only from a full audit.
+	Footprint *Footprint `json:"footprint,omitempty"`
+	Trials    []Trial    `json:"trials,omitempty"`
+	// Private lists words of the launch that a report must not repeat.
+	Private []string `json:"private,omitempty"`
 
 	// Running is set for a sandbox that was found running, and had no probe.
 	Running *Running `json:"running,omitempty"`
@@ -92,9 +103,7 @@ type Failure struct {
 	Cause string `json:"cause"`
 	// Output is the end of what the launcher printed. It is untrusted.
 	Output string `json:"output,omitempty"`
-	// Private lists words of the launch line that a report must not repeat.
-	Private []string `json:"private,omitempty"`
-	Advice  string   `json:"advice,omitempty"`
+	Advice string `json:"advice,omitempty"`
 }
 
 // Error returns the whole account, private words included.

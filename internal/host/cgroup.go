@@ -29,44 +29,51 @@ func PidsHierarchy() (mountinfo.Mount, bool) {
 	return unified, unified.Type != ""
 }
 
-func pidsLimit(pid int) evidence.PidsLimit {
-	mount, ok := PidsHierarchy()
-	if !ok {
-		return evidence.PidsLimit{}
-	}
+// PidsCgroup returns that hierarchy, and a process's cgroup as a path below its
+// mount point.
+func PidsCgroup(pid int) (mountinfo.Mount, string, bool) {
+	mount, mounted := PidsHierarchy()
 	membership, _ := os.ReadFile(procPath(pid, "cgroup"))
-	return tightestLimit(mount, string(membership))
+	dir, found := cgroupIn(mount, string(membership))
+	return mount, dir, mounted && found
 }
 
-// tightestLimit walks from a process's cgroup to the top: a limit anywhere
-// above binds it too.
-func tightestLimit(mount mountinfo.Mount, membership string) evidence.PidsLimit {
+func cgroupIn(mount mountinfo.Mount, membership string) (string, bool) {
 	controller := "pids"
 	if mount.Type == "cgroup2" {
 		controller = ""
 	}
 	for line := range strings.Lines(membership) {
-		f := strings.SplitN(strings.TrimSuffix(line, "\n"), ":", 3)
-		if len(f) < 3 || !slices.Contains(strings.Split(f[1], ","), controller) {
-			continue
-		}
-		below, inside := strings.CutPrefix(f[2]+"/", strings.TrimSuffix(mount.Root, "/")+"/")
-		if !inside || strings.HasPrefix(below, "../") {
-			break // it lies outside what we have mounted
-		}
-		limit := evidence.PidsLimit{Known: true}
-		for dir := path.Clean("/" + below); ; dir = path.Dir(dir) {
-			text, err := os.ReadFile(path.Join(mount.Point, dir, "pids.max"))
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
-				limit.Known = false
-			}
-			if n, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && (limit.Cgroup == "" || n < limit.Max) {
-				limit.Cgroup, limit.Max = path.Join(mount.Root, dir), n
-			}
-			if dir == "/" {
-				return limit
-			}
+		if f := strings.SplitN(strings.TrimSuffix(line, "\n"), ":", 3); len(f) == 3 && slices.Contains(strings.Split(f[1], ","), controller) {
+			// It may lie outside what we have mounted.
+			below, inside := strings.CutPrefix(f[2]+"/", strings.TrimSuffix(mount.Root, "/")+"/")
+			return path.Clean("/" + below), inside && !strings.HasPrefix(below, "../")
 		}
 	}
+	return "", false
+}
+
+func pidsLimit(pid int) evidence.PidsLimit {
+	if mount, dir, ok := PidsCgroup(pid); ok {
+		return tightestLimit(mount, dir)
+	}
 	return evidence.PidsLimit{}
+}
+
+// tightestLimit walks from a cgroup to the top: a limit anywhere above binds it
+// too.
+func tightestLimit(mount mountinfo.Mount, dir string) evidence.PidsLimit {
+	limit := evidence.PidsLimit{Known: true}
+	for ; ; dir = path.Dir(dir) {
+		text, err := os.ReadFile(path.Join(mount.Point, dir, "pids.max"))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			limit.Known = false
+		}
+		if n, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && (limit.Cgroup == "" || n < limit.Max) {
+			limit.Cgroup, limit.Max = path.Join(mount.Root, dir), n
+		}
+		if dir == "/" {
+			return limit
+		}
+	}
 }

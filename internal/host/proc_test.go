@@ -86,7 +86,12 @@ func TestTightestPidsLimit(t *testing.T) {
 		{"cgroup", "/ci", "2:pids:/cia\n", evidence.PidsLimit{}},
 		{"cgroup2", "/", "0::/../elsewhere\n", evidence.PidsLimit{}},
 	} {
-		if got := tightestLimit(mountinfo.Mount{Type: tc.kind, Root: tc.root, Point: top}, tc.membership); got != tc.want {
+		var got evidence.PidsLimit
+		mount := mountinfo.Mount{Type: tc.kind, Root: tc.root, Point: top}
+		if dir, ok := cgroupIn(mount, tc.membership); ok {
+			got = tightestLimit(mount, dir)
+		}
+		if got != tc.want {
 			t.Errorf("%q: %+v, want %+v", tc.membership, got, tc.want)
 		}
 	}

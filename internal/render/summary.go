@@ -88,7 +88,7 @@ func answer(c report.Check, detail string) Cell {
 	if detail != "" {
 		cell.Text += ", " + detail
 	}
-	return cell
+	return Marked(cell, c)
 }
 
 func notASandbox(t report.Target) bool {

@@ -95,6 +95,7 @@ type Check struct {
 	// Inherited marks a layer that came from sandgauge's own process.
 	Inherited bool      `json:"inherited,omitempty"`
 	Advisory  *Advisory `json:"advisory,omitempty"`
+	Syscalls  *Syscalls `json:"syscalls,omitempty"`
 	// Reason is the sentence that decided the result. For an unmeasured check
 	// it says how to get the measurement.
 	Reason string `json:"reason,omitempty"`

@@ -46,6 +46,9 @@ type Target struct {
 	Name     string   `json:"name"`
 	Driver   string   `json:"driver,omitempty"`
 	Settings Settings `json:"settings,omitempty"`
+	// StandIn is set if the driver has been tested only against a stand-in for
+	// its engine.
+	StandIn bool `json:"stand_in,omitempty"`
 	// Launch is the launcher's name and those flags that hold no secret.
 	Launch []string `json:"launch,omitempty"`
 	Host   *Host    `json:"host,omitempty"`
@@ -56,7 +59,9 @@ type Target struct {
 	Error     string    `json:"error,omitempty"`
 	Notes     []string  `json:"notes,omitempty"`
 	Processes []Process `json:"processes,omitempty"`
-	Checks    Checks    `json:"checks"`
+	// Recipe adds the layers that a trial showed to work together.
+	Recipe *Recipe `json:"recipe,omitempty"`
+	Checks Checks  `json:"checks"`
 }
 
 // Host is the machine on which a target was measured.

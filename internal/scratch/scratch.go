@@ -187,18 +187,26 @@ func (d *Dir) Close() error {
 
 // Sweep removes what this user's killed runs have left.
 func Sweep() {
+	var dead []*Dir
 	for _, base := range bases() {
 		entries, _ := os.ReadDir(base)
 		for _, e := range entries {
 			if !folderName.MatchString(e.Name()) {
 				continue
 			}
-			d, err := claim(filepath.Join(base, e.Name()))
-			if err != nil {
-				continue // in use, or not ours
+			if d, err := claim(filepath.Join(base, e.Name())); err == nil { // else in use, or not ours
+				dead = append(dead, d)
 			}
-			Kill(func(t host.Task) bool { return slices.Contains(t.Environ(), d.Mark()) })
-			_ = d.Close() // the next run tries again
 		}
+	}
+	// A cgroup of one folder can hold the processes of another.
+	if len(dead) > 0 {
+		Kill(func(t host.Task) bool {
+			env := t.Environ()
+			return slices.ContainsFunc(dead, func(d *Dir) bool { return slices.Contains(env, d.Mark()) })
+		})
+	}
+	for _, d := range dead {
+		_ = d.Close() // the next run tries again
 	}
 }

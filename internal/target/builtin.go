@@ -20,6 +20,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/driver/qemu"
 	"github.com/sandgauge/sandgauge/internal/host"
 	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/internal/userfile"
 )
 
 // builtin is a driver that can be asked for by name. To add an engine, add its
@@ -38,14 +39,15 @@ type builtin struct {
 
 var (
 	programKeys   = []string{"path", "flags"}
+	ociKeys       = []string{"path", "flags", "patch"}
 	containerKeys = []string{"path", "flags", "image", "runtime"}
 )
 
 var builtins = []builtin{
 	{name: "control", setUp: setUpControl},
-	{name: "runc", program: "runc", install: "runc", keys: programKeys, setUp: setUpOCI},
-	{name: "crun", program: "crun", install: "crun", keys: programKeys, setUp: setUpOCI},
-	{name: "runsc", program: "runsc", install: "runsc", keys: programKeys, setUp: setUpOCI},
+	{name: "runc", program: "runc", install: "runc", keys: ociKeys, setUp: setUpOCI},
+	{name: "crun", program: "crun", install: "crun", keys: ociKeys, setUp: setUpOCI},
+	{name: "runsc", program: "runsc", install: "runsc", keys: ociKeys, setUp: setUpOCI},
 	{name: "bwrap", program: "bwrap", install: "bubblewrap", keys: programKeys, setUp: setUpBwrap},
 	{name: "qemu", program: qemu.Program(), install: "qemu-system", keys: []string{"path", "flags", "kernel"}, anyOS: true, setUp: setUpQEMU},
 	{name: "docker", program: "docker", install: "docker.io", keys: containerKeys, anyOS: true, setUp: setUpContainer},
@@ -71,6 +73,9 @@ func Drivers() []config.Driver {
 
 // absent is the error of an engine that this machine does not have.
 type absent struct{ error }
+
+// badInput is the error of a file that a target names.
+type badInput struct{ error }
 
 // NotInstalled reports whether the target's engine is not on this machine.
 func NotInstalled(t audit.Target) bool {
@@ -105,7 +110,18 @@ func setUpControl(t *audit.Target, _ config.Target, _ Request) error {
 }
 
 func setUpOCI(t *audit.Target, spec config.Target, _ Request) error {
-	t.Driver = oci.Driver{Path: t.Engine.Path, Flags: spec.Flags, GVisor: t.Engine.Class == report.UserspaceKernel}
+	d := oci.Driver{Path: t.Engine.Path, Flags: spec.Flags, GVisor: t.Engine.Class == report.UserspaceKernel}
+	if spec.Patch != "" {
+		patch, err := userfile.Read(spec.Patch, config.MaxSize)
+		if err != nil {
+			return badInput{err}
+		}
+		d.Patches, t.Settings = [][]byte{userfile.Text(patch)}, report.SettingsOperator
+		if _, err := d.Spec(); err != nil {
+			return badInput{fmt.Errorf("%s: %w", spec.Patch, err)}
+		}
+	}
+	t.Driver = d
 	return nil
 }
 

@@ -4,6 +4,7 @@ package target
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -125,5 +126,8 @@ func (req Request) build(spec config.Target) (audit.Target, error) {
 		t.Settings = report.SettingsOurs
 	}
 	b.prepare(&t, spec, req)
+	if bad, ok := errors.AsType[badInput](t.Unavailable); ok {
+		return t, bad
+	}
 	return t, nil
 }

@@ -4,6 +4,7 @@ package bwrap
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/driver/command"
 )
@@ -20,4 +21,30 @@ func Line(path string, flags []string) []string {
 		flags,
 		[]string{"--ro-bind", command.Placeholder, "/probe", "/probe"},
 	)
+}
+
+// operands gives the number of words that follow each option that takes any,
+// from bwrap(1).
+var operands = map[int]string{
+	1: `--add-seccomp-fd --args --argv0 --block-fd --cap-add --cap-drop --chdir --dev --dir --exec-label --file-label --gid --hostname
+		--info-fd --json-status-fd --lock-file --mqueue --overlay-src --perms --pidns --proc --remount-ro --ro-overlay --seccomp --size
+		--sync-fd --tmp-overlay --tmpfs --uid --unsetenv --userns --userns-block-fd --userns2`,
+	2: `--bind --bind-data --bind-fd --bind-try --chmod --dev-bind --dev-bind-try --file --ro-bind --ro-bind-data --ro-bind-fd
+		--ro-bind-try --setenv --symlink`,
+	3: `--overlay`,
+}
+
+// EndOfOptions returns the index in a bwrap line at which its options end.
+func EndOfOptions(argv []string) int {
+	i := 1
+	for i < len(argv) && strings.HasPrefix(argv[i], "--") && argv[i] != "--" {
+		option := argv[i]
+		i++
+		for n, options := range operands {
+			if slices.Contains(strings.Fields(options), option) {
+				i += n
+			}
+		}
+	}
+	return min(i, len(argv))
 }

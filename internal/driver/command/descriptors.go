@@ -113,6 +113,20 @@ func (ds Descriptors) For(words []string) Descriptors {
 	return all
 }
 
+// With adds a descriptor that holds content, and returns its number: one that
+// any shell can redirect, if there is one free.
+func (ds Descriptors) With(content []byte) (Descriptors, int) {
+	taken := func(n int) bool { return slices.ContainsFunc(ds, func(d descriptor) bool { return d.number == n }) }
+	number := 9
+	for number > 3 && taken(number) {
+		number--
+	}
+	for taken(number) {
+		number++
+	}
+	return append(slices.Clone(ds), descriptor{number: number, content: func() ([]byte, error) { return content, nil }}), number
+}
+
 // Open returns the files of one launch, from descriptor 3 on.
 func (ds Descriptors) Open(dir *scratch.Dir) (files []*os.File, release func(), err error) {
 	var copies []*os.File

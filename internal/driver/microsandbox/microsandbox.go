@@ -59,7 +59,7 @@ func (d Driver) Run(ctx context.Context, job *driver.Job) error {
 	if err := undo(); err != nil {
 		return err
 	}
-	if err := process.Make(ctx, create, nil); err != nil {
+	if err := process.Boot(ctx, job, create); err != nil {
 		if !d.Pull && process.Said(err, "not cached") {
 			return errors.New("the image is not on this host, and nothing is fetched unless you pass --pull")
 		}

@@ -131,7 +131,7 @@ func start(job *driver.Job, c Command) (*launch, error) {
 func (l *launch) parent(started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	err := l.cmd.Start()
+	err := l.job.Start(l.cmd)
 	if started <- err; err == nil {
 		awaitExit(l.cmd)
 		close(l.exited)

@@ -23,6 +23,10 @@ const maxAnswer = 4 << 20
 // Step runs a command that prepares a sandbox or asks about one, and returns
 // what it printed. If the command fails, the error is a *driver.Exit.
 func Step(ctx context.Context, argv []string, stdin io.Reader) (string, error) {
+	return step(ctx, argv, stdin, (*exec.Cmd).Start)
+}
+
+func step(ctx context.Context, argv []string, stdin io.Reader, start func(*exec.Cmd) error) (string, error) {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	var stdout answer
 	var stderr tail
@@ -32,7 +36,11 @@ func Step(ctx context.Context, argv []string, stdin io.Reader) (string, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = time.Second
-	switch err := cmd.Run(); {
+	err := start(cmd)
+	if err == nil {
+		err = cmd.Wait()
+	}
+	switch {
 	case cmd.ProcessState == nil:
 		return "", fmt.Errorf("it could not be started: %w", err)
 	case stdout.full:
@@ -65,13 +73,23 @@ const settleLimit = 20 * time.Second
 // lets the command finish even if ctx ends: a daemon carries on without its
 // client, and would make the thing after we had looked for it.
 func Make(ctx context.Context, argv []string, stdin io.Reader) error {
+	return settle(ctx, argv, stdin, (*exec.Cmd).Start)
+}
+
+// Boot is Make for a command that leaves the sandbox running behind it. It is
+// started as a launcher is, so that a trial's layers reach the sandbox.
+func Boot(ctx context.Context, job *driver.Job, argv []string) error {
+	return settle(ctx, argv, nil, job.Start)
+}
+
+func settle(ctx context.Context, argv []string, stdin io.Reader, start func(*exec.Cmd) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(settleLimit, cancel) })()
-	_, err := Step(late, argv, stdin)
+	_, err := step(late, argv, stdin, start)
 	return err
 }
 

@@ -1,0 +1,43 @@
+package harden
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+)
+
+// A snippet is printed as it is, so it is laid out to fit a terminal.
+const snippetWidth = 78
+
+// fill joins words into lines. Each line but the first starts with indent, and
+// each but the last ends with suffix.
+func fill(words []string, indent, suffix string) string {
+	var text strings.Builder
+	used := 0
+	for i, word := range words {
+		switch {
+		case i == 0:
+		case used+1+len(word)+len(suffix) > snippetWidth:
+			text.WriteString(suffix + "\n" + indent)
+			used = len(indent)
+		default:
+			text.WriteString(" ")
+			used++
+		}
+		text.WriteString(word)
+		used += len(word)
+	}
+	return text.String()
+}
+
+// compactJSON indents v, but keeps each innermost list or object together.
+func compactJSON(v any) string {
+	text, _ := json.MarshalIndent(v, "", "  ") // only maps and spec types come here
+	innermost := regexp.MustCompile(`(?m)^( *)("\w+": )?[\[{]\n[^\[\]{}]*[\]}]`)
+	return innermost.ReplaceAllStringFunc(string(text), func(block string) string {
+		indent := block[:len(block)-len(strings.TrimLeft(block, " "))]
+		words := strings.Fields(block)
+		words[0] = indent + words[0]
+		return fill(words, indent+"  ", "")
+	})
+}
