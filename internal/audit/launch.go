@@ -180,6 +180,7 @@ func (l *launch) release(mountInfo []byte) {
 
 // found reads the sandbox's processes, and releases the probe.
 func (l *launch) found(ctx context.Context, s driver.Sandbox) {
+	l.evidence.Foreign, l.evidence.Notes = s.Foreign, slices.Concat(l.evidence.Notes, s.Notes)
 	if len(s.Members) > 0 {
 		if l.evidence.Detached = !l.descends(s.Members[0].Task); l.counter != nil {
 			l.counter.follow(s.Members, l.evidence.Detached)
