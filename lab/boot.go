@@ -24,9 +24,9 @@ const (
 // machine returns the lab host's command line. It is emulated in software, so
 // it never opens the real /dev/kvm, and yet has a working one of its own.
 // Nothing is written to the cached disk, so several can run at once.
-func machine(base string) []string {
+func machine(base string, cpus uint) []string {
 	return []string{
-		emulator, "-accel", "tcg", "-M", "q35", "-smp", "2", "-m", "4096",
+		emulator, "-accel", "tcg", "-M", "q35", "-smp", fmt.Sprint(cpus), "-m", "4096",
 		// With these features, programs copy memory in a way that is emulated a
 		// byte at a time.
 		"-cpu", "max,la57=off,erms=off,fsrm=off",
@@ -49,7 +49,7 @@ func machine(base string) []string {
 func boot(ctx context.Context, base, work string, opt options) error {
 	ctx, cancel := context.WithTimeout(ctx, opt.timeout+bootLimit)
 	defer cancel()
-	cmd := command(ctx, work, machine(base)...)
+	cmd := command(ctx, work, machine(base, opt.cpus)...)
 	cmd.Stderr = os.Stderr
 	if opt.shell {
 		cmd.Stdin, cmd.Stdout = os.Stdin, os.Stdout

@@ -24,6 +24,7 @@ import (
 type options struct {
 	pattern, cache string
 	timeout        time.Duration
+	cpus           uint
 	shell          bool
 }
 
@@ -38,6 +39,7 @@ func main() {
 	flag.StringVar(&opt.pattern, "run", "", "run only the tests that match `PATTERN`, as in go test")
 	flag.StringVar(&opt.cache, "cache", userCache, "keep the disk in `FOLDER`")
 	flag.DurationVar(&opt.timeout, "timeout", 40*time.Minute, "stop the tests after `DURATION`")
+	flag.UintVar(&opt.cpus, "cpus", 2, "give the lab host `N` processors; on a busy machine, 1 is faster")
 	flag.BoolVar(&opt.shell, "shell", false, "run no test: give standard input to a root shell on the lab host")
 	flag.Parse()
 

@@ -14,8 +14,9 @@ func defaultMicrosandbox(t *testing.T) audited {
 	return root.audit(t, "--quick", "--show-values", "microsandbox")
 }
 
+// A guest of an emulated host boots slowly, and msb waits only three minutes. So
+// the tests that start one are not parallel.
 func TestMicrosandbox(t *testing.T) {
-	t.Parallel()
 	a := defaultMicrosandbox(t)
 	a.expect(t, want{
 		"engine/name": "libkrun", "engine/class": "microvm", "engine/kernel": "guest", "leakage/count": 0, "leakage/extra": 0,
@@ -33,7 +34,6 @@ func TestMicrosandbox(t *testing.T) {
 }
 
 func TestMicrosandboxFromAnImage(t *testing.T) {
-	t.Parallel()
 	needDocker(t)
 	root.sh(t, "docker save -o /srv/image.tar "+image+"; msb load --input /srv/image.tar")
 	root.audit(t, "--quick", "--image", image, "microsandbox").expect(t, want{"engine/name": "libkrun", "engine/kernel": "guest"})
