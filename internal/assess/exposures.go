@@ -63,7 +63,18 @@ func (s *sandbox) inHostNamespace(kind, name string, then func() report.Check) r
 }
 
 func (s *sandbox) hostPID() report.Check {
-	return s.inHostNamespace("pid", "pid", func() report.Check { return grave("The workload shares the host's pid namespace.") })
+	c := s.inHostNamespace("pid", "pid", func() report.Check { return grave("The workload shares the host's pid namespace.") })
+	// /proc/PID/root leads out wherever ptrace would be allowed, which it never
+	// is from another user namespace.
+	if shared, _ := s.shares("user"); shared && s.onHostKernel && c.Result == report.Closed {
+		for _, found := range s.sightings(evidence.ProcDir) {
+			if sameInode(*found.at.Node, found.Node) {
+				c = grave(sprintf("The host's /proc is mounted%s, and leads to its processes' files.", s.where(found.at)))
+				c.Remedy = "Mount a /proc of the sandbox's own, and not the host's."
+			}
+		}
+	}
+	return c
 }
 
 func (s *sandbox) hostNet() report.Check {

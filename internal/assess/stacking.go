@@ -54,13 +54,20 @@ func (s *sandbox) stack(layers report.Checks) report.Checks {
 			if outcome := s.tried(trial, c.Name()); outcome.Result == report.Stackable || len(trial.Layers) == 1 {
 				layers[i].Result, layers[i].Reason = outcome.Result, c.Reason+" "+outcome.Reason
 				if outcome.Result == report.Stackable {
-					layers[i].Remedy = "Adding it worked; sandgauge harden prints the settings."
+					layers[i].Remedy = "Adding it worked. For the settings: " + s.hardenCommand()
 					break
 				}
 			}
 		}
 	}
 	return layers
+}
+
+func (s *sandbox) hardenCommand() string {
+	if s.FromLine {
+		return "sandgauge harden -- LAUNCH LINE"
+	}
+	return "sandgauge harden " + s.Name
 }
 
 // tried judges one layer of a trial.

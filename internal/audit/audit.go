@@ -39,8 +39,10 @@ type Target struct {
 	// Unavailable, if set, says why there is nothing to launch.
 	Unavailable error
 	// Named is set if the user asked for it, so that its failure is theirs.
-	Named   bool
-	Timeout time.Duration
+	Named bool
+	// FromLine is that of evidence.Target.
+	FromLine bool
+	Timeout  time.Duration
 
 	Settings report.Settings
 	// Public and Private divide the words of its launch line into those that a

@@ -38,6 +38,8 @@ func landmarks() []evidence.Landmark {
 	}
 	add(evidence.RootDir, wire.Dir, "/")
 	add(evidence.SystemDir, wire.Dir, catalog.SystemDirs...)
+	add(evidence.SystemDir, wire.File, catalog.SystemFiles...)
+	add(evidence.ProcDir, wire.Dir, "/proc")
 
 	own := []string{os.Getenv("HOME")}
 	if user := os.Getenv("SUDO_USER"); user != "" {

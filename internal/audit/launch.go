@@ -56,7 +56,7 @@ func newLaunch(t Target) *launch {
 		},
 		evidence: evidence.Target{
 			Name: t.Name, Driver: t.Kind, Settings: t.Settings, Launch: t.Public, Private: t.Private, Notes: t.Notes,
-			StandIn: t.StandIn, SuppliedKernel: t.SuppliedKernel, Host: host.Describe(),
+			FromLine: t.FromLine, StandIn: t.StandIn, SuppliedKernel: t.SuppliedKernel, Host: host.Describe(),
 			Unseen: "the launcher held back the probe's output until the sandbox was gone; let the output through at once",
 		},
 	}

@@ -5,7 +5,15 @@ import "github.com/sandgauge/sandgauge/internal/report"
 // The host's landmarks. A "*" stands for one whole path element.
 var (
 	// SystemDirs are the folders whose content the host runs or trusts.
-	SystemDirs = []string{"/etc", "/usr", "/var", "/boot", "/opt", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/local", "/var/lib", "/var/spool", "/bin", "/sbin", "/lib"}
+	SystemDirs = []string{
+		"/etc", "/usr", "/var", "/boot", "/opt", "/run", "/bin", "/sbin", "/lib",
+		"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib/modules", "/usr/local", "/usr/local/bin", "/usr/local/sbin",
+		"/etc/cron.d", "/etc/docker", "/etc/kubernetes", "/etc/ld.so.conf.d", "/etc/profile.d", "/etc/ssh", "/etc/sudoers.d",
+		"/etc/systemd", "/etc/systemd/system", "/run/systemd",
+		"/var/lib", "/var/lib/containerd", "/var/lib/docker", "/var/lib/kubelet", "/var/spool", "/var/spool/cron",
+	}
+	// SystemFiles are those of their files that get mounted alone.
+	SystemFiles = []string{"/etc/passwd", "/etc/shadow", "/etc/sudoers", "/etc/crontab"}
 	// HomeDirs are joined by the caller's own.
 	HomeDirs = []string{"/root", "/home/*"}
 	// HomeSecrets are the folders in a home that hold keys.
@@ -51,7 +59,7 @@ var exposureEntries = []Entry{
 	},
 	{
 		ID: "exposure/host-root", Scale: exposureScale, Grave: true,
-		What:   "Whether the host's root is within reach, or one of its system folders can be written. A read-only root is open, and not grave.",
+		What:   "Whether the host's root is within reach, or one of its system folders or files can be written. A read-only root is open, and not grave.",
 		Why:    "Writing there runs code on the host, and reading there finds its secrets.",
 		Limits: foundByStat + " An overlay that discards writes still looks writable.",
 		Remedy: "Mount only the folders that the workload needs, read-only.",
@@ -65,7 +73,7 @@ var exposureEntries = []Entry{
 	},
 	{
 		ID: "exposure/host-pid", Scale: exposureScale, Grave: true,
-		What:     "Whether the workload shares the host's pid namespace.",
+		What:     "Whether the workload shares the host's pid namespace, or has the host's /proc and the host's user namespace.",
 		Why:      "It can then signal the host's processes, and reach their files through /proc.",
 		Limits:   "The host is whatever sandgauge itself runs in.",
 		Remedy:   "Give the sandbox its own pid namespace.",

@@ -75,6 +75,8 @@ func TestExposuresOfRoot(t *testing.T) {
 	expect(t, s.audit(line("--unshare-all --cap-drop ALL --proc /proc")...),
 		"exposure/kernel-settings=open", "primitive/proc_sys_kernel_printk_w=reachable", "layer/user-ns=off")
 	expect(t, s.audit(line("--unshare-all --ro-bind / /host --bind /etc /host/etc")...), "exposure/host-root=open", "matrix/escape=does-not-qualify")
+	expect(t, s.audit(line("--unshare-pid --cap-drop ALL --ro-bind /proc /host/proc")...), "exposure/host-pid=open")
+	expect(t, s.audit(line("--unshare-pid --cap-drop ALL --proc /proc --bind /etc/passwd /users")...), "exposure/host-pid=closed", "exposure/host-root=open")
 	expect(t, s.audit(line("--unshare-all --dev-bind dev /d")...), "exposure/host-disk=open")
 	expect(t, s.audit(line("--unshare-all --bind dev /d")...), "exposure/host-disk=closed") // mounted nodev
 }

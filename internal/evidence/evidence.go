@@ -36,6 +36,8 @@ type Target struct {
 	Launch []string      `json:"launch,omitempty"`
 	Host   report.Host   `json:"host"`
 	Engine report.Engine `json:"engine"`
+	// FromLine is set for the launch line after "--", which no name selects.
+	FromLine bool `json:"from_line,omitempty"`
 	// StandIn is that of report.Target.
 	StandIn bool `json:"stand_in,omitempty"`
 	// SuppliedKernel is set if the guest booted an image that we chose.
@@ -130,6 +132,7 @@ const (
 	RootDir       LandmarkKind = "root"
 	SystemDir     LandmarkKind = "system"
 	HomeDir       LandmarkKind = "home"
+	ProcDir       LandmarkKind = "proc"
 	RuntimeSocket LandmarkKind = "socket"
 )
 

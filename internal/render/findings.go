@@ -53,6 +53,9 @@ func Findings(r *report.Report) []Finding {
 func findings(t report.Target) []Finding {
 	var list []Finding
 	add := func(urgency int, text, remedy string) {
+		if t.Error != "" {
+			urgency += missingLayer // of an engine that did not run, so after the rest
+		}
 		list = append(list, Finding{Text: text, Remedy: remedy, urgency: urgency})
 	}
 	if notASandbox(t) {

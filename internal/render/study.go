@@ -18,19 +18,15 @@ func Study(w io.Writer, r *report.Report, opt Options) error {
 		p.Paragraph("", "Affected ranges are from the advisories of "+r.Database.Date.String()+".")
 	}
 	p.Blank()
-	const nameWidth = 14
 	matrix := slices.Clone(MatrixLines[1:])
-	for i, line := range matrix {
-		matrix[i].Cell = func(t report.Target) Cell { return Marked(line.Cell(t), t.Checks.Get(line.Check)) }
-	}
 	matrix[len(matrix)-1].Label = "Patched"
-	p.rows(r.Targets, nameWidth, matrix)
+	p.grid(r.Targets, matrix)
 
 	count := func(label, id string) Line {
 		return Line{Label: label, Cell: func(t report.Target) Cell { return Cell{Text: Amount(t.Checks.Get(id))} }}
 	}
 	p.Heading("Reachable primitives of 14, CVEs in 24 months, and the fuzzing tier")
-	p.rows(r.Targets, nameWidth, []Line{
+	p.grid(r.Targets, []Line{
 		{Label: "Engine", Cell: func(t report.Target) Cell { return Cell{Text: t.Engine.Name} }},
 		count("Primitives", "surface/primitives"), count("CVEs", "history/total"), count("Escapes", "history/escape"),
 		{Label: "Cadence", Cell: cadenceCell}, count("Fuzzing", "fuzzing/tier"),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,12 +34,18 @@ var MatrixLines = []Line{
 }
 
 // AxisLines are the exposures, and the measure of each axis.
-var AxisLines = []Line{
+var AxisLines = slices.Concat(sandboxLines, []Line{layersLine}, upstreamLines)
+
+var sandboxLines = []Line{
 	{"Open to the host", "exposure/host-root", exposureCell},
 	{"Primitives, of 14", "surface/primitives", primitivesCell},
 	{"Syscalls used/max", "surface/ceiling", syscallsCell},
-	{"Leaks, of 28 + ours", "leakage/count", leaksCell},
-	{"Layers on", "layer/seccomp", layersCell},
+	{"Leaks + extra", "leakage/count", leaksCell},
+}
+
+var layersLine = Line{"Layers on", "layer/seccomp", layersCell}
+
+var upstreamLines = []Line{
 	{"Escape CVEs", "history/escape", escapesCell},
 	{"Patch cadence", "cadence/verdict", cadenceCell},
 	{"Upstream fuzzing", "fuzzing/tier", fuzzingCell},

@@ -10,13 +10,8 @@ import (
 	"github.com/sandgauge/sandgauge/internal/report"
 )
 
-const (
-	// sideBySide is the most targets that get a column each. More get a row.
-	sideBySide = 3
-	labelWidth = 21
-	// topFindings is how many findings are "the few that matter most".
-	topFindings = 5
-)
+// topFindings is how many findings are "the few that matter most".
+const topFindings = 5
 
 // Text writes the report for a terminal: the matrix, what to do, the six axes,
 // the reason for each answer, and what was not checked.
@@ -33,7 +28,7 @@ func Text(w io.Writer, r *report.Report, opt Options) error {
 	})
 	if len(measured) > 0 {
 		p.Heading("The six axes")
-		p.grid(measured, AxisLines)
+		p.axes(measured)
 		p.reasons(measured)
 	}
 	if len(measured) > 1 {
@@ -96,91 +91,6 @@ func nameList(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
 	}
 	return strings.Join(names, ", ")
-}
-
-// grid writes lines for targets: a few side by side, many as rows, in as many
-// tables as the lines need.
-func (p *Page) grid(targets []report.Target, lines []Line) {
-	if len(targets) <= sideBySide {
-		widths, head := []int{labelWidth}, []Cell{{}}
-		for _, t := range targets {
-			widths = append(widths, (Width-labelWidth+2)/len(targets))
-			head = append(head, Cell{t.Name + " " + EngineLabel(t), Strong})
-		}
-		widths[len(widths)-1] -= 2 // the last needs no gap
-		p.Row(widths, head...)
-		for _, line := range lines {
-			cells := []Cell{{Text: line.Label}}
-			for _, t := range targets {
-				cells = append(cells, line.Cell(t))
-			}
-			p.Row(widths, cells...)
-		}
-		return
-	}
-
-	nameWidth := 0
-	for _, t := range targets {
-		nameWidth = min(max(nameWidth, width(Plain(t.Name))+2), 18)
-	}
-	if len(lines) > len(MatrixLines) {
-		engine := Line{Label: "Engine", Cell: func(t report.Target) Cell {
-			return Cell{Text: cmp.Or(strings.TrimSpace(t.Engine.Name+" "+t.Engine.Version), "?")}
-		}}
-		p.rows(targets, nameWidth, lines[:4])
-		p.Blank()
-		p.rows(targets, nameWidth, slices.Concat([]Line{engine}, lines[5:]))
-		p.Blank()
-		p.rows(targets, nameWidth, lines[4:5])
-		return
-	}
-	p.rows(targets, nameWidth, lines)
-}
-
-func (p *Page) rows(targets []report.Target, nameWidth int, lines []Line) {
-	table := [][]Cell{{{}}}
-	widths := []int{nameWidth}
-	for _, line := range lines {
-		table[0], widths = append(table[0], Cell{line.Label, Strong}), append(widths, 0)
-	}
-	for _, t := range targets {
-		row := []Cell{{t.Name, Strong}}
-		for _, line := range lines {
-			row = append(row, line.Cell(t))
-		}
-		table = append(table, row)
-	}
-	fit(widths, table)
-	for _, row := range table {
-		p.Row(widths, row...)
-	}
-}
-
-// fit gives each column the room for its widest cell, and then narrows the
-// widest columns until the table fits. Headings wrap rather than take room.
-func fit(widths []int, table [][]Cell) {
-	total := 0
-	for i := range widths {
-		if i > 0 {
-			widths[i] = 0
-			for word := range strings.FieldsSeq(table[0][i].Text) {
-				widths[i] = max(widths[i], width(word)+2)
-			}
-			for _, row := range table[1:] {
-				widths[i] = min(max(widths[i], width(Plain(row[i].Text))+2), Width)
-			}
-		}
-		total += widths[i]
-	}
-	for ; total-2 > Width; total-- {
-		widths[slices.Index(widths[1:], slices.Max(widths[1:]))+1]--
-	}
-	for i := 1; i < len(widths); i++ {
-		if more := width(table[0][i].Text) + 2 - widths[i]; more > 0 && total-2+more <= Width {
-			widths[i], total = widths[i]+more, total+more
-		}
-	}
-	widths[len(widths)-1] -= 2
 }
 
 func (p *Page) findings(r *report.Report, all bool) {
@@ -253,7 +163,7 @@ func (p *Page) reasons(targets []report.Target) {
 			c := t.Checks.Get(line.Check)
 			reason := c.Reason
 			if c.Best != "" {
-				reason += fmt.Sprintf(" The answer lies between %q and %q.", answers[c.Best].Text, answers[c.Worst].Text)
+				reason += fmt.Sprintf(" (Range: %s to %s.)", answers[c.Best].Text, answers[c.Worst].Text)
 			}
 			g.add(t.Name, reason)
 		}

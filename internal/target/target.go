@@ -66,7 +66,7 @@ func Resolve(req Request) ([]audit.Target, error) {
 		if err != nil {
 			return nil, err
 		}
-		t.Named = true
+		t.Named, t.FromLine = true, !slices.Contains(req.Names, spec.Name)
 		targets = append(targets, t)
 	}
 	return targets, nil
