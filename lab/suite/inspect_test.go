@@ -27,9 +27,10 @@ func (u user) inspect(t *testing.T, args ...string) []audited {
 }
 
 // keep starts a container that stays until the test ends, and returns its id.
+// The machine is thrown away, so a daemon that is slow to end it is not awaited.
 func (u user) keep(t *testing.T, tool, name, flags string) string {
 	t.Helper()
-	t.Cleanup(func() { _, _ = u.script(tool + " kill " + name + "; " + tool + " rm -f " + name) })
+	t.Cleanup(func() { _, _ = u.script("timeout 60 " + tool + " kill " + name) })
 	return u.sh(t, tool+" run -d --no-healthcheck --network=none --name "+name+" "+flags+" --entrypoint /bin/sleep "+image+" 3600")
 }
 
