@@ -51,6 +51,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 var badFiles = map[string]string{
 	"target: {}":                                          `s.yaml:1: target: unknown key; did you mean "targets"`,
+	"```yaml":                                             "s.yaml:1: not valid YAML",
 	"version: 2":                                          "s.yaml:1: version: this sandgauge reads only version 1",
 	"targets: [a]":                                        "s.yaml:1: targets: expected keys and values",
 	"targets:\n\ta: {}":                                   "not tabs",

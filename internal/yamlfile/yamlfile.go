@@ -58,6 +58,8 @@ func syntaxError(file string, text []byte, err error) error {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
 	if m := regexp.MustCompile(`(?s)^line (\d+): (.*)`).FindStringSubmatch(message); m != nil {
 		file, message = file+":"+m[1], m[2]
+	} else if regexp.MustCompile(`^(found|did not find|mapping|block) `).MatchString(message) {
+		file += ":1" // the scanner leaves out the number of the first line
 	}
 	if regexp.MustCompile(`(?m)^ *\t`).Match(text) {
 		message += " (YAML is indented with spaces, not tabs)"
