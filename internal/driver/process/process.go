@@ -3,6 +3,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,8 @@ type Command struct {
 	Argv []string
 	// Probe is the path of the probe's file, if the sandbox runs it from there.
 	Probe string
+	// Stdin, if set, replaces the pipe that passes on the job's Input.
+	Stdin *os.File
 	// Files become its descriptors from 3 on. A nil one stays closed.
 	Files []*os.File
 	// Attr is completed with a new session and a parent-death signal.
@@ -90,7 +93,7 @@ func start(job *driver.Job, c Command) (*launch, error) {
 
 	c.Attr.Setsid = true
 	dieWithParent(&c.Attr)
-	l.cmd.Stdin, l.cmd.Stdout, l.cmd.Stderr, l.cmd.ExtraFiles = inR, outW, errW, c.Files
+	l.cmd.Stdin, l.cmd.Stdout, l.cmd.Stderr, l.cmd.ExtraFiles = cmp.Or(c.Stdin, inR), outW, errW, c.Files
 	l.cmd.Env, l.cmd.SysProcAttr = append(os.Environ(), job.Dir.Mark()), &c.Attr
 	err := errors.Join(err0, err1, err2)
 	if err == nil {
