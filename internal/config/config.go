@@ -44,6 +44,8 @@ type Target struct {
 	Launch []string
 	// Flags are added to the driver's own.
 	Flags []string
+	// Jailer is the program that confines Firecracker, and its flags.
+	Jailer []string
 	// Path is the engine's program, and Kernel a guest's image.
 	Path, Kernel string
 	// Patch is a file of changes to an OCI runtime's config.json.
@@ -150,6 +152,12 @@ func parseTarget(name string, v yamlfile.Value, dir string, drivers []Driver) (T
 		"launch": func(v yamlfile.Value) (err error) {
 			if t.Launch, err = words(v); err == nil && len(t.Launch) == 0 {
 				err = v.Errorf("the launch line is empty")
+			}
+			return err
+		},
+		"jailer": func(v yamlfile.Value) (err error) {
+			if t.Jailer, err = words(v); err == nil && (len(t.Jailer) == 0 || strings.HasPrefix(t.Jailer[0], "-")) {
+				err = v.Errorf("it takes the jailer's line, such as: jailer --uid 123 --gid 100")
 			}
 			return err
 		},
