@@ -50,6 +50,8 @@ var builtins = []builtin{
 	{name: "runsc", program: "runsc", install: "runsc", keys: ociKeys, setUp: setUpOCI},
 	{name: "bwrap", program: "bwrap", install: "bubblewrap", keys: programKeys, setUp: setUpBwrap},
 	{name: "qemu", program: qemu.Program(), install: "qemu-system", keys: []string{"path", "flags", "kernel"}, anyOS: true, setUp: setUpQEMU},
+	{name: "firecracker", program: "firecracker", install: "firecracker", keys: []string{"path", "flags", "kernel", "jailer"}, setUp: setUpFirecracker},
+	{name: "cloud-hypervisor", program: "cloud-hypervisor", install: "cloud-hypervisor", keys: []string{"path", "flags", "kernel"}, setUp: setUpCloudHypervisor},
 	{name: "docker", program: "docker", install: "docker.io", keys: containerKeys, anyOS: true, setUp: setUpContainer},
 	{name: "podman", program: "podman", install: "podman", keys: containerKeys, anyOS: true, setUp: setUpContainer},
 	{name: "microsandbox", program: "msb", install: "microsandbox", keys: []string{"path", "flags", "image"}, setUp: setUpMicrosandbox},

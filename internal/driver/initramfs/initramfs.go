@@ -3,12 +3,8 @@
 package initramfs
 
 import (
-	"cmp"
 	"errors"
 	"io"
-	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/cavaliergopher/cpio"
 
@@ -34,30 +30,4 @@ func Write(job *driver.Job) (string, error) {
 		w.CloseWithError(errors.Join(err, archive.Close()))
 	}()
 	return job.Dir.Write("initramfs.cpio", r, 0o644)
-}
-
-// FindKernel returns the newest kernel in /boot that we may read.
-func FindKernel() (string, error) {
-	var paths []string
-	for _, pattern := range []string{"/boot/vmlinuz-*", "/boot/Image*"} {
-		matches, _ := filepath.Glob(pattern) // the patterns are valid
-		paths = append(paths, matches...)
-	}
-	if len(paths) == 0 {
-		return "", errors.New("there is no kernel in /boot for its guest; give one with --kernel")
-	}
-	age := func(path string) int64 {
-		if st, err := os.Stat(path); err == nil {
-			return -st.ModTime().Unix()
-		}
-		return 0
-	}
-	slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(age(a), age(b)) })
-	for _, path := range paths {
-		if f, err := os.Open(path); err == nil {
-			f.Close()
-			return path, nil
-		}
-	}
-	return "", errors.New("only root may read the kernels in /boot; give a readable one with --kernel")
 }

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package firecracker
+
+func allowsDevices(string) bool { return false }
