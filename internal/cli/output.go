@@ -45,7 +45,7 @@ func formatNames() []string {
 // bind adds the flags to cmd, and has them checked before it runs.
 func (o *output) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&o.format, "format", render.Formats[0].Name, "`FORMAT`: "+strings.Join(formatNames(), ", "))
+	flags.StringVar(&o.format, "format", render.Formats[0].Name, "write `FORMAT`: "+strings.Join(formatNames(), ", "))
 	flags.StringVarP(&o.path, "output", "o", "", "write the report to `FILE`, not to standard output")
 	flags.StringVar(&o.asOfFlag, "as-of", "", "judge CVEs and cadence as on `YYYY-MM-DD`")
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "list every check in the text report")

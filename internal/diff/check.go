@@ -14,25 +14,25 @@ const same report.ChangeKind = ""
 
 // entryFor describes a check. One that a later sandgauge added is judged by the
 // scale of its family, where the whole family has one.
-func entryFor(id string) (catalog.Entry, bool) {
+func entryFor(id string) catalog.Entry {
 	if e, ok := catalog.Lookup(id); ok {
-		return e, true
+		return e
 	}
 	family, _, _ := strings.Cut(id, "/")
 	if slices.Contains([]string{"primitive", "exposure", "leak", "layer", "matrix"}, family) {
 		for _, e := range catalog.All() {
 			if strings.HasPrefix(e.ID, family+"/") {
-				return catalog.Entry{ID: id, Scale: e.Scale}, true
+				return catalog.Entry{ID: id, Scale: e.Scale}
 			}
 		}
 	}
-	return catalog.Entry{ID: id, Scale: catalog.Scale{{report.Measured}}}, false
+	return catalog.Entry{ID: id, Scale: catalog.Scale{{report.Measured}}}
 }
 
 // rank places a check's result, 0 for the best. It is false for one that says
 // nothing: unmeasured, or a word that this build does not know.
 func rank(c report.Check) (int, bool) {
-	entry, _ := entryFor(c.ID)
+	entry := entryFor(c.ID)
 	n, ok := entry.Scale.Rank(c.Result)
 	switch {
 	case c.Result == report.Skipped && strings.HasPrefix(c.ID, "layer/"):
@@ -68,7 +68,7 @@ func Bad(c report.Check) bool {
 
 // Informational reports whether no value of the check is worse than another.
 func Informational(id string) bool {
-	e, _ := entryFor(id)
+	e := entryFor(id)
 	return len(e.Scale) == 1 && e.Direction == catalog.Informational && id != "engine/kernel" && id != "engine/class"
 }
 
@@ -104,7 +104,7 @@ func compareRanges(was, now report.Check) report.ChangeKind {
 	if now.Result != report.Unmeasured && now.Result != was.Result {
 		return report.Lost // a result that this build cannot judge must not pass
 	}
-	entry, _ := entryFor(now.ID)
+	entry := entryFor(now.ID)
 	ends := func(c report.Check) (best, worst int) {
 		best, _ = entry.Scale.Rank(c.Best)
 		worst, ok := entry.Scale.Rank(c.Worst)
@@ -126,7 +126,7 @@ func compareRanges(was, now report.Check) report.ChangeKind {
 }
 
 func compareEqualRanks(was, now report.Check) report.ChangeKind {
-	entry, _ := entryFor(now.ID)
+	entry := entryFor(now.ID)
 	switch {
 	case now.Result == report.Reachable && was.Kernel != now.Kernel:
 		return byKernel(was.Kernel, now.Kernel)

@@ -137,7 +137,11 @@ func pairs(was, now report.Target) []pair {
 	}
 	otherEngine := now.Engine.Name != "" && now.Engine.Name != was.Engine.Name
 	for _, c := range was.Checks {
-		if _, ok := left[c.ID]; ok && (!otherEngine || !strings.HasPrefix(c.ID, "cve/")) {
+		// The items of a list come and go, as harness files do when they are
+		// renamed. An advisory goes only with its engine.
+		entry, _ := catalog.Lookup(c.ID)
+		item := strings.HasSuffix(entry.ID, "/*") && (otherEngine || Informational(c.ID))
+		if _, ok := left[c.ID]; ok && !item {
 			all = append(all, pair{c, report.Missing(c.ID, "It is not in this report.")})
 		}
 	}
@@ -183,7 +187,7 @@ func inScope(c report.Change, all []report.Change, historyMoved bool, scope repo
 }
 
 func scopeOf(id string) report.Scope {
-	if family, _, _ := strings.Cut(id, "/"); id == "matrix/patching" || slices.Contains([]string{"cve", "history", "cadence", "fuzzing"}, family) {
+	if entry, _ := catalog.Lookup(id); id == "matrix/patching" || slices.Contains([]string{"1.4", "1.5", "1.6"}, entry.Axis) {
 		return report.ScopeUpstream
 	}
 	return report.ScopeConfig

@@ -162,7 +162,7 @@ func (a allowance) allowed(id string) []string {
 func Numeric(id string) bool {
 	entry, _ := catalog.Lookup(id)
 	_, counts := entry.Scale.Rank(report.Measured)
-	text := strings.HasPrefix(id, "engine/") || id == "surface/kernel-string" || id == "cadence/model"
+	text := matchAny([]string{"engine/*", "pin/*", "surface/kernel-string", "cadence/model", "fuzzing/ci"}, id) || isGlob(entry.ID)
 	return counts && !text || id == "layer/pids-max"
 }
 

@@ -1,5 +1,7 @@
 package render
 
+//go:generate go run ./gen ../../docs/checks.md
+
 import (
 	"fmt"
 	"io"
@@ -109,14 +111,14 @@ func Explain(w io.Writer, entries []catalog.Entry, opt Options) error {
 	return err
 }
 
-// Reference writes entries as the Markdown of docs/checks.md.
-func Reference(w io.Writer, entries []catalog.Entry) error {
+// Reference returns the Markdown of docs/checks.md.
+func Reference() string {
 	var b strings.Builder
 	b.WriteString("<!-- Written by `go generate ./internal/render` from internal/catalog. -->\n\n# Checks\n\n" +
 		"`sandgauge explain ID` prints the same text. Any check can also be `unmeasured`, which never means safe.\n")
 	var families grouped
 	byID := map[string]catalog.Entry{}
-	for _, e := range entries {
+	for _, e := range Entries() {
 		family, _, _ := strings.Cut(e.ID, "/")
 		families.add(e.ID, family)
 		byID[e.ID] = e
@@ -132,8 +134,7 @@ func Reference(w io.Writer, entries []catalog.Entry) error {
 			fmt.Fprintf(&b, "\n### `%s`\n\n%s", id, explanationMarkdown(byID[id]))
 		}
 	}
-	_, err := io.WriteString(w, b.String())
-	return err
+	return b.String()
 }
 
 func explanationMarkdown(e catalog.Entry) string {

@@ -110,7 +110,7 @@ func newTimeline(t report.Target, asOf, released report.Date) timeline {
 		return &tick{percent(day.DaysSince(start), asOf.DaysSince(start)), label}
 	}
 	line.Running = place(released, fmt.Sprintf("%s came out on %s", t.Engine.Version, released))
-	first, last := start.Time().Year()+1, asOf.Time().Year()
+	first, last := max(start.Time().Year(), 1)+1, asOf.Time().Year()
 	for year := first; year <= last; year += 1 + (last-first)/6 {
 		line.Years = append(line.Years, *place(report.DateOf(time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC)), fmt.Sprint(year)))
 	}
