@@ -1,4 +1,4 @@
-# Hostile code: a kernel of its own, confined and patched. Audit as root.
+# Hostile code: its own kernel, confined and patched. Audit as root.
 version: 1
 max-database-age: 14d
 matrix:
