@@ -62,11 +62,11 @@ func (s *sandbox) leaks() report.Checks {
 func (s *sandbox) leak(l catalog.Leak) report.Check {
 	before, after := read(s.Before, l.HostRoutes()...), read(s.After, l.HostRoutes()...)
 	matching := func(values []string) []string {
-		return l.Matches(catalog.Sides{Guest: values, Before: before.values, After: after.values, HostKernel: s.onHostKernel})
+		return l.Matches(catalog.Sides{Guest: values, Before: s.asOfLaunch(l, before.values), After: after.values, HostKernel: s.onHostKernel})
 	}
 	trivial := func(v string) bool { return l.Trivial != nil && l.Trivial(v) }
 	provesNothing := func(v string) bool {
-		return trivial(v) || s.kernel == report.GuestKernel && (l.Common != nil && l.Common(v) || l.FromImage && s.SuppliedKernel)
+		return trivial(v) || (s.kernel == report.GuestKernel || s.vouchedGuest()) && (l.Common != nil && l.Common(v) || l.FromImage && s.SuppliedKernel)
 	}
 
 	guest := read(s.Guest, l.Routes...)
@@ -112,7 +112,9 @@ func (s *sandbox) leak(l catalog.Leak) report.Check {
 func (s *sandbox) hostGap(l catalog.Leak, host reading) string {
 	sysfs := s.Before.Item(catalog.SysFSStep, catalog.SysFSStep.Arg).Node
 	switch {
-	case !s.onThisHost():
+	case s.Remote != nil && s.remoteGap(l) != "":
+		return s.remoteGap(l)
+	case s.Remote == nil && !s.onThisHost():
 		return "The sandbox was not shown to run on this machine, so there is nothing to compare with. Run sandgauge on its host."
 	case host.missing != "":
 		return sentence("on the host, " + host.missing)

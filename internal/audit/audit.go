@@ -57,6 +57,8 @@ type Target struct {
 	SuppliedKernel bool
 	// StandIn is set if the driver has met only a stand-in for its engine.
 	StandIn bool
+	// Remote is set if a server chooses the machine that the sandbox runs on.
+	Remote *Remote
 	// Start is that of driver.Job.
 	Start func(*exec.Cmd) error
 }

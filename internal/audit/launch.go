@@ -110,14 +110,15 @@ func (l *launch) run(ctx context.Context) {
 		l.plan.Steps = append(l.plan.Steps, *l.workload)
 	}
 
-	decoder := wire.NewDecoder(l.plan.Nonce, l.record)
+	decoder, began := wire.NewDecoder(l.plan.Nonce, l.record), time.Now()
 	err = l.target.Driver.Run(ctx, &driver.Job{
-		Dir: dir, Probe: driver.Probe{Open: l.probe, ProcessName: l.plan.ProcessName()},
+		Dir: dir, Probe: driver.Probe{Open: l.probe, OpenArch: l.probeFor, ProcessName: l.plan.ProcessName()},
 		Output: decoder, Input: l.input, Ready: l.ready, Done: l.done, Start: l.start, DryRun: l.dryRun,
 		Found: func(s driver.Sandbox) { l.found(ctx, s) },
 	})
 	l.readers.Wait()
 	l.evidence.Failure = l.failure(ctx, err, decoder)
+	l.settleRemote(began, err)
 }
 
 func (l *launch) start(cmd *exec.Cmd) error {

@@ -59,6 +59,8 @@ type Job struct {
 type Probe struct {
 	// Open returns its file, made to boot in the given way, and the size.
 	Open func(wire.Boot) (io.Reader, int64, error)
+	// OpenArch returns its file for a machine of the given Go architecture.
+	OpenArch func(arch string) (io.Reader, int64, error)
 	// ProcessName is what it calls its process, unique to this launch.
 	ProcessName string
 }

@@ -66,6 +66,9 @@ type Target struct {
 	Foreign  bool     `json:"foreign,omitempty"`
 	Features Features `json:"features"`
 
+	// Remote is set if a product's sandbox was not found on this machine.
+	Remote *Remote `json:"remote,omitempty"`
+
 	// Detached is set if the sandbox is no descendant of its launcher.
 	Detached bool `json:"detached,omitempty"`
 
