@@ -1,0 +1,297 @@
+package product
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/sandgauge/sandgauge/internal/driver"
+)
+
+const (
+	// MaxAnswer is the largest body that is read from a server.
+	MaxAnswer = 8 << 20
+	attempts  = 4
+	// settleLimit is how long a request that makes something may go on after it
+	// was called off.
+	settleLimit = 20 * time.Second
+	// attemptLimit ends any other request that hangs, so that it can be sent again.
+	attemptLimit = time.Minute
+)
+
+// Client sends requests to one product. It follows no redirect, and takes its
+// secrets out of whatever the server says.
+type Client struct {
+	http    *http.Client
+	secrets []string
+}
+
+// NewClient returns a client that trusts the given authorities, or the
+// system's if roots is nil.
+func NewClient(roots *x509.CertPool) *Client {
+	return &Client{http: &http.Client{
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport: &http.Transport{
+			TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true, IdleConnTimeout: 5 * time.Second,
+			Proxy: func(r *http.Request) (*url.URL, error) {
+				if r.URL.Scheme != "https" { // the proxy would read the key
+					return nil, nil
+				}
+				return http.ProxyFromEnvironment(r)
+			},
+			DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+				// RFC 6761 makes these loopback, but not every resolver knows.
+				if name, port, _ := net.SplitHostPort(address); strings.HasSuffix(name, ".localhost") {
+					address = net.JoinHostPort("localhost", port)
+				}
+				return (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, network, address)
+			},
+		},
+	}}
+}
+
+// Hide keeps a secret out of every error from now on.
+func (c *Client) Hide(secret string) {
+	if secret != "" {
+		c.secrets = append(c.secrets, secret)
+	}
+}
+
+// Quote returns a server's words as one short line, without any secret.
+func (c *Client) Quote(text string) string {
+	const maxLength = 300
+	for _, secret := range c.secrets {
+		text = strings.ReplaceAll(text, secret, "[hidden]")
+	}
+	words := strings.FieldsFunc(strings.ToValidUTF8(text, ""), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+	line := []rune(strings.Join(words, " "))
+	if len(line) > maxLength {
+		return string(line[:maxLength]) + "..."
+	}
+	return string(line)
+}
+
+// Request is one call of an API.
+type Request struct {
+	// Doing says what it is for, as in "creating the sandbox".
+	Doing       string
+	Method, URL string
+	Header      http.Header
+	// JSON is sent if it is set, and else Body, with the type Type.
+	JSON any
+	Body []byte
+	Type string
+	// Makes marks a request that would make a second thing if it were sent
+	// twice. It is repeated only after a 429, or if no connection was made.
+	// Once sent it may outlast its context, since the server carries on anyway.
+	Makes bool
+	// Read takes the body of a success. An error means that it was not whole.
+	Read func(body []byte) error
+}
+
+// Into returns a Request.Read that decodes JSON.
+func Into(v any) func([]byte) error {
+	return func(body []byte) error {
+		if bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")) {
+			return errors.New("it is a web page; check that the address is that of the API")
+		}
+		return json.Unmarshal(body, v)
+	}
+}
+
+// Do sends a request, and sends it again while that is safe and may help. Its
+// error is a *driver.Refusal.
+func (c *Client) Do(ctx context.Context, r Request) error {
+	if r.JSON != nil {
+		r.Body, _ = json.Marshal(r.JSON) // callers give only plain values
+		r.Type = "application/json"
+	}
+	for attempt := 1; ; attempt++ {
+		refusal, wait, final := c.once(ctx, r)
+		if refusal == nil {
+			return nil
+		}
+		untouched := refusal.Status == http.StatusTooManyRequests || refusal.Status == StatusUnsent
+		passing := refusal.Status == 0 || refusal.Status >= 500
+		if final || attempt == attempts || !untouched && (r.Makes || !passing) {
+			return refusal
+		}
+		if deadline, ok := ctx.Deadline(); ok && wait > 0 && wait > time.Until(deadline) {
+			refusal.Cause += fmt.Sprintf(", and asks for a wait of %v, which is more than the time left", wait.Round(time.Second))
+			return refusal
+		}
+		if !pause(ctx, max(wait, 50*time.Millisecond<<attempt)) {
+			return refusal
+		}
+	}
+}
+
+// once also returns the wait that the server asks for, and whether the failure
+// is one that no retry can mend.
+func (c *Client) once(ctx context.Context, r Request) (refusal *driver.Refusal, wait time.Duration, final bool) {
+	failed := func(status int, why, said string) *driver.Refusal {
+		return &driver.Refusal{Status: status, Cause: r.Doing + " failed: " + why, Said: c.Quote(said)}
+	}
+	if ctx.Err() != nil {
+		return failed(StatusUnsent, "it was called off", ""), 0, true
+	}
+	ctx, cancel := attemptContext(ctx, r.Makes)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, r.Method, r.URL, bytes.NewReader(r.Body))
+	if err != nil {
+		return failed(StatusUnsent, "its address is not valid", ""), 0, true
+	}
+	maps.Copy(req.Header, r.Header)
+	req.Header.Set("User-Agent", "sandgauge")
+	if r.Type != "" {
+		req.Header.Set("Content-Type", r.Type)
+	}
+
+	resp, err := c.http.Do(req)
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return failed(StatusUnsent, "the server's certificate was not accepted (--ca names a private authority)", bare(err)), 0, true
+	} else if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return failed(StatusUnsent, "the server could not be reached", bare(err)), 0, false
+	} else if err != nil {
+		return failed(0, "no answer came", bare(err)), 0, false
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, MaxAnswer+1))
+	switch code := resp.StatusCode; {
+	case len(body) > MaxAnswer:
+		return failed(0, fmt.Sprintf("the answer is larger than %d MiB", MaxAnswer>>20), ""), 0, true
+	case code/100 == 3:
+		return failed(code, "the server redirects, and a redirect is never followed; give the final address", ""), 0, true
+	case code/100 != 2:
+		said := message(body)
+		refusal = failed(code, strings.TrimSpace(fmt.Sprintf("the server answered %d %s", code, http.StatusText(code))), said)
+		refusal.Explained = said != ""
+		return refusal, retryAfter(resp.Header.Get("Retry-After"), time.Now()), false
+	case err == nil && r.Read != nil:
+		err = r.Read(body)
+	}
+	if err != nil {
+		return failed(0, "the answer could not be used", bare(err)), 0, false
+	}
+	return nil, 0, false
+}
+
+// StatusUnsent is the status of a request that never left this machine.
+const StatusUnsent = -1
+
+func attemptContext(ctx context.Context, makes bool) (context.Context, context.CancelFunc) {
+	if !makes {
+		return context.WithTimeout(ctx, attemptLimit)
+	}
+	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(settleLimit, cancel) })
+	return late, func() { stop(); cancel() }
+}
+
+// bare returns an error's text without the addresses that Go adds to it.
+func bare(err error) string {
+	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		return dns.Err
+	}
+	if _, ok := errors.AsType[x509.HostnameError](err); ok {
+		return "it is for another name"
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return op.Err.Error()
+	}
+	if u, ok := errors.AsType[*url.Error](err); ok {
+		return u.Err.Error()
+	}
+	return err.Error()
+}
+
+// message returns the explanation in an error's body, in any product's shape.
+func message(body []byte) string {
+	var e struct {
+		Message any
+		Errors  []string
+		Error   struct{ Message string }
+	}
+	_ = json.Unmarshal(body, &e) // a field of another type leaves the rest filled in
+	if e.Message != nil {
+		return fmt.Sprint(e.Message)
+	}
+	return cmp.Or(e.Error.Message, strings.Join(e.Errors, "; "))
+}
+
+// retryAfter reads both forms of RFC 9110, section 10.2.3.
+func retryAfter(value string, now time.Time) time.Duration {
+	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil || errors.Is(err, strconv.ErrRange) {
+		return time.Duration(seconds) * time.Second
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return max(at.Sub(now), 0)
+	}
+	return 0
+}
+
+// pause waits, and reports false if ctx ended first.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// Status returns the HTTP status behind an error of Do, or 0.
+func Status(err error) int {
+	if r, ok := errors.AsType[*driver.Refusal](err); ok {
+		return r.Status
+	}
+	return 0
+}
+
+// NotFound reports whether the API itself said that a thing is not there. A
+// proxy's 404 proves nothing.
+func NotFound(err error) bool {
+	r, ok := errors.AsType[*driver.Refusal](err)
+	return ok && r.Status == http.StatusNotFound && r.Explained
+}
+
+// TurnedAway reports whether a request failed without the server's acting on it.
+func TurnedAway(err error) bool {
+	status := Status(err)
+	return status == StatusUnsent || status >= 300 && status < 500
+}
+
+// Unanswered reports whether a request failed while the server may still be at
+// work on it. A gateway gives up without the server's knowing.
+func Unanswered(err error) bool {
+	status := Status(err)
+	return err != nil && (status == 0 || status == http.StatusBadGateway || status == http.StatusGatewayTimeout)
+}
+
+// Await asks until the answer is yes or an error. If ctx ends first, the error
+// says that what was awaited did not come about.
+func Await(ctx context.Context, otherwise string, done func() (bool, error)) error {
+	for wait := 25 * time.Millisecond; ; wait = min(2*wait, time.Second) {
+		ok, err := done()
+		if ok && err == nil || err != nil && ctx.Err() == nil {
+			return err
+		}
+		if !pause(ctx, wait) {
+			return &driver.Refusal{Cause: otherwise}
+		}
+	}
+}
