@@ -53,6 +53,14 @@ type Target struct {
 	// Image and Runtime are a container's.
 	Image, Runtime string
 	Timeout        time.Duration
+	Product
+}
+
+// Product says how to reach the API of e2b, arrakis or daytona.
+type Product struct {
+	URL, SandboxURL string
+	// CA is a file of certificates, and Readings one of the host's readings.
+	CA, Readings string
 }
 
 // Driver says what a built-in driver accepts.
@@ -175,6 +183,10 @@ func parseTarget(name string, v yamlfile.Value, dir string, drivers []Driver) (T
 			return err
 		},
 	}
+	fields["url"] = func(v yamlfile.Value) (err error) { t.URL, err = v.String(); return err }
+	fields["sandbox-url"] = func(v yamlfile.Value) (err error) { t.SandboxURL, err = v.String(); return err }
+	fields["ca"] = func(v yamlfile.Value) (err error) { t.CA, err = file(v, dir, false); return err }
+	fields["readings"] = func(v yamlfile.Value) (err error) { t.Readings, err = file(v, dir, false); return err }
 	for key, parse := range fields {
 		fields[key] = func(v yamlfile.Value) error { set[key] = v; return parse(v) }
 	}
