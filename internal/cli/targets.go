@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ type selection struct {
 	configPath, name, kernel string
 	timeout                  time.Duration
 	images                   target.Images
+	products                 target.Products
 }
 
 func (s *selection) bind(cmd *cobra.Command) {
@@ -34,6 +36,7 @@ func (s *selection) bind(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.images.Image, "image", "", "start a container from `IMAGE`, not from an empty one")
 	cmd.Flags().StringVar(&s.images.Runtime, "runtime", "", "have docker or podman use the runtime `NAME`")
 	cmd.Flags().BoolVar(&s.images.Pull, "pull", false, "fetch an image that is not on this host")
+	bindProducts(cmd, &s.products)
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 		c, _, _ := config.Load(s.configPath, target.Drivers()) // a bad file still leaves the built-in names
 		names := slices.DeleteFunc(target.Names(c), func(name string) bool { return slices.Contains(args, name) })
@@ -52,7 +55,7 @@ func (s *selection) bindMachine(cmd *cobra.Command) {
 // request checks the flags, and reads sandgauge.yaml.
 func (a *app) request(cmd *cobra.Command, s *selection) (target.Request, error) {
 	req := target.Request{LineName: s.name, Kernel: s.kernel, Timeout: s.timeout, Descriptors: command.Inherit()}
-	req.Images, req.Notify = s.images, func(notice string) { a.warnf("%s", notice) }
+	req.Images, req.Products, req.Notify = s.images, s.products, func(notice string) { a.warnf("%s", notice) }
 	for _, flag := range []string{"image", "runtime"} {
 		if f := cmd.Flags().Lookup(flag); f != nil && f.Changed && !config.ValidWord(f.Value.String()) {
 			return req, fmt.Errorf("--%s: %q is not a name", flag, f.Value)
@@ -96,7 +99,7 @@ func (a *app) selectTargets(cmd *cobra.Command, s *selection, args []string) ([]
 		err = fail(exitUnmeasured, errors.New("there is no engine to audit here. "+offLinux(runtime.GOOS)))
 	}
 	if err == nil {
-		err = s.images.Unused(targets)
+		err = cmp.Or(s.products.Check(targets), s.images.Unused(targets))
 	}
 	return targets, err
 }

@@ -49,6 +49,9 @@ type route interface {
 }
 
 func routeFor(t audit.Target, before evidence.Target) route {
+	if r, ok := productRoutes[t.Kind]; ok {
+		return r
+	}
 	switch d := t.Driver.(type) {
 	case control.Driver:
 		return noRoute{report.Off, "The control is a reference, and is not hardened."}

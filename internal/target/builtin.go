@@ -55,6 +55,9 @@ var builtins = []builtin{
 	{name: "docker", program: "docker", install: "docker.io", keys: containerKeys, anyOS: true, setUp: setUpContainer},
 	{name: "podman", program: "podman", install: "podman", keys: containerKeys, anyOS: true, setUp: setUpContainer},
 	{name: "microsandbox", program: "msb", install: "microsandbox", keys: []string{"path", "flags", "image"}, setUp: setUpMicrosandbox},
+	{name: "e2b", keys: proxiedKeys, anyOS: true, setUp: setUpE2B},
+	{name: "arrakis", keys: arrakisKeys, anyOS: true, setUp: setUpArrakis},
+	{name: "daytona", keys: proxiedKeys, anyOS: true, setUp: setUpDaytona},
 }
 
 func builtinNamed(name string) (builtin, bool) {

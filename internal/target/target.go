@@ -29,6 +29,7 @@ type Request struct {
 	Timeout     time.Duration
 	Descriptors command.Descriptors
 	Images      Images
+	Products    Products
 	// Notify, if set, is told what was changed in the user's own flags.
 	Notify func(notice string)
 }
