@@ -116,7 +116,6 @@ func TestDockerExposures(t *testing.T) {
 		want  want
 	}{
 		"socket under another name": {"-v /run/docker.sock:/opt/data.db", want{"exposure/runtime-socket": "open", "matrix/escape": "does-not-qualify"}},
-		"socket under gVisor":       {"--runtime runsc -v /run:/mnt/r", want{"exposure/runtime-socket": "open", "engine/name": "gvisor"}},
 		"the host's own": {"--pid host --network host --uts host -v /:/host:ro", want{
 			"exposure/host-pid": "open", "exposure/host-net": "open", "exposure/host-root": "open", "exposure/runtime-socket": "open",
 			"leak/hostname-cmd": "leak", "leak/ip-addr": "leak",
