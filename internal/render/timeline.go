@@ -143,7 +143,8 @@ func newFuzzRows(targets []report.Target) []fuzzRow {
 		return nil
 	}
 	engines, _ := byBuild(targets, func(t report.Target) string {
-		return cmp.Or(t.Engine.Name, t.Name) + "\x00" + t.Checks.Get("fuzzing/tier").Describe()
+		tier, _ := t.Checks.Get("fuzzing/tier").Int()
+		return fmt.Sprint(tier, " ", cmp.Or(t.Engine.Name, t.Name))
 	})
 	var rows []fuzzRow
 	for _, t := range engines {
