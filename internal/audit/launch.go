@@ -135,10 +135,11 @@ func (l *launch) start(cmd *exec.Cmd) error {
 	return err
 }
 
-// descends reports whether the launcher is t, or started it.
+// descends reports whether the launcher is t, or started it. An orphan still
+// has the launcher's session, which no other process can join.
 func (l *launch) descends(t host.Task) bool {
 	for err := error(nil); err == nil; t, err = host.ReadTask(t.Parent) {
-		if t.PID == int(l.launcher.Load()) {
+		if launcher := int(l.launcher.Load()); launcher != 0 && (t.PID == launcher || t.Session == launcher) {
 			return true
 		}
 	}
