@@ -80,7 +80,7 @@ measure. The launch lines of sandgauge.yaml are checked, and not run.`,
 type diagnosis struct{ *render.Page }
 
 func (d diagnosis) line(subject, state string, tone render.Tone, detail string) {
-	d.Row([]int{17, 10, render.Width - 27}, render.Cell{Text: subject}, render.Cell{Text: state, Tone: tone}, render.Cell{Text: detail})
+	d.Row([]int{18, 10, render.Width - 28}, render.Cell{Text: subject}, render.Cell{Text: state, Tone: tone}, render.Cell{Text: detail})
 }
 
 func (d diagnosis) engines(targets []audit.Target, results []evidence.Target) {
