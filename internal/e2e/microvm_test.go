@@ -151,6 +151,13 @@ func TestMicroVM(t *testing.T) {
 	})
 }
 
+// The trial runs the VMM as another user, who must still reach its files.
+func TestMicroVMHardened(t *testing.T) {
+	needRoot(t)
+	vm := newVMMHost(t, "driver: firecracker").report(0, "audit", "vm").Targets[0]
+	expect(t, vm, "layer/user-ns=stackable", "layer/seccomp=stackable", "layer/cap-drop=stackable")
+}
+
 // The probe goes on by itself after a while, so a whole result does not show
 // that its release arrived.
 func TestMicroVMSerialInput(t *testing.T) {

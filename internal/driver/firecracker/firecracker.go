@@ -47,11 +47,12 @@ func (d Driver) Run(ctx context.Context, job *driver.Job) error {
 		return d.runJailed(ctx, job, initrd)
 	}
 	log, errLog := job.Dir.Write(logName, strings.NewReader(""), 0o600)
-	config, errConfig := job.Dir.Write(configName, settings(d.Kernel.Path, initrd, log), 0o600)
+	config, errConfig := job.Dir.Write(configName, settings(d.Kernel.Path, initrd, log), 0o644)
 	socket, errSocket := microvm.APISocket(job)
 	if err := errors.Join(errLog, errConfig, errSocket); err != nil {
 		return err
 	}
+	microvm.LetWrite(log, 0o660)
 	argv := slices.Concat([]string{d.Path}, d.arguments(config, socket))
 	return process.Run(ctx, job, process.Command{Argv: argv, Disposable: true})
 }

@@ -61,16 +61,29 @@ func (f Flags) Refuse(names ...string) error {
 	return nil
 }
 
-// APISocket returns a path for the VMM's API that only this user can reach. We
-// never call it. It is served because production serves it, on a thread whose
-// filter is part of the VMM's ceiling.
+// APISocket returns a path for the VMM's API in a private folder. We never call
+// it. It is served because production serves it, on a thread whose filter is
+// part of the VMM's ceiling.
 func APISocket(job *driver.Job) (string, error) {
 	const maxPath = 107 // unix(7)
 	path := filepath.Join(job.Dir.Path, "api", "s")
 	if len(path) > maxPath {
 		return "", errors.New("the temporary folder's path is too long for a socket; set TMPDIR to a shorter one")
 	}
-	return path, os.Mkdir(filepath.Dir(path), 0o700)
+	if err := os.Mkdir(filepath.Dir(path), 0o700); err != nil {
+		return "", err
+	}
+	LetWrite(filepath.Dir(path), 0o770)
+	return path, nil
+}
+
+// LetWrite opens one of root's files to the group nobody, as which a trial of
+// the user-ns layer runs the VMM. For a plain user it does nothing.
+func LetWrite(path string, perm os.FileMode) {
+	const nobody = 65534
+	if os.Geteuid() == 0 && os.Chown(path, -1, nobody) == nil {
+		_ = os.Chmod(path, perm) // if it matters, the VMM says so
+	}
 }
 
 // CheckKernel returns an error if the kernel is a bzImage and the VMM is older
