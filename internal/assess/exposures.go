@@ -30,7 +30,7 @@ func (s *sandbox) exposures() report.Checks {
 		{"privileged", s.privileged}, {"home", s.home}, {"host-net", s.hostNet},
 		{"cluster-token", s.clusterToken}, {"nested-kvm", s.nestedKVM},
 	} {
-		c := e.judge()
+		c := s.unlessTheGuestsOwn(e.name, e.judge())
 		c.ID = "exposure/" + e.name
 		checks = append(checks, c)
 	}

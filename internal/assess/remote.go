@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"github.com/sandgauge/sandgauge/internal/catalog"
+	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/report"
 )
 
 // This file judges leaks against readings that were taken earlier, elsewhere.
@@ -26,6 +28,18 @@ func (s *sandbox) supplied() bool { return s.Remote != nil && s.Remote.Supplied 
 // vouchedGuest reports whether the sandbox is a VM that, on the user's word, ran
 // on the host of the supplied readings.
 func (s *sandbox) vouchedGuest() bool { return s.supplied() && s.Remote.OwnKernel && !s.onHostKernel }
+
+// unlessTheGuestsOwn withholds an exposure that rests only on an unseen kernel's
+// being judged as the host's. Root in any VM has its own disk and core_pattern.
+func (s *sandbox) unlessTheGuestsOwn(exposure string, c report.Check) report.Check {
+	if s.Remote == nil || !s.Remote.OwnKernel || s.onHostKernel || c.Result != report.Open {
+		return c
+	}
+	if exposure == "host-disk" || exposure == "kernel-settings" || exposure == "runtime-socket" && len(s.sightings(evidence.RuntimeSocket)) == 0 {
+		return report.Missing("", "What the workload can reach may be its VM's own. "+s.unseen())
+	}
+	return c
+}
 
 // remoteGap says why a sandbox on another machine cannot be cleared of a leak,
 // or "".

@@ -158,7 +158,7 @@ func (s *sandbox) notes() []string {
 		notes = append(notes, "The sandbox gives different host names by different routes, which suggests a half-applied UTS namespace.")
 	}
 	// The kernel gives its first pid namespace this fixed number.
-	if ns := s.Self.Namespaces["pid"]; ns != "" && ns != "pid:[4026531836]" {
+	if ns := s.Self.Namespaces["pid"]; ns != "" && ns != "pid:[4026531836]" && s.Remote == nil {
 		notes = append(notes, "sandgauge itself runs in a container, and that container is what this report calls the host.")
 	}
 	return notes

@@ -78,7 +78,11 @@ func (l *launch) settleRemote(began time.Time, ran error) {
 		ev.Host, ev.Before, ev.After, ev.Landmarks = file.Host, file.Readings, nil, file.Landmarks
 		ev.Remote.Supplied = true
 		ev.Remote.AgeAtStart, ev.Remote.AgeAtEnd = began.Sub(file.Taken).Seconds(), time.Since(file.Taken).Seconds()
-		ev.Notes = append(slices.Clip(ev.Notes), fmt.Sprintf("The host's readings come from a file of %s.", file.Taken.UTC().Format("2006-01-02 15:04 UTC")))
+		note := fmt.Sprintf("The host's readings come from a file of %s.", file.Taken.UTC().Format("2006-01-02 15:04 UTC"))
+		if remote.OwnKernel {
+			note += " That the sandbox ran on that host is the operator's word, and was not shown."
+		}
+		ev.Notes = append(slices.Clip(ev.Notes), note)
 	case len(bootID(ev.Guest)) == 0 || !bytes.Equal(bootID(ev.Guest), bootID(ev.Before)):
 		// What it shares with this machine by chance is no leak.
 		ev.Host.Kernel, ev.Before, ev.After, ev.Landmarks = "", nil, nil, nil

@@ -103,11 +103,13 @@ type Request struct {
 	Read func(body []byte) error
 }
 
+var errWebPage = errors.New("the answer is a web page; check that the address is that of the API")
+
 // Into returns a Request.Read that decodes JSON.
 func Into(v any) func([]byte) error {
 	return func(body []byte) error {
 		if bytes.HasPrefix(bytes.TrimSpace(body), []byte("<")) {
-			return errors.New("it is a web page; check that the address is that of the API")
+			return errWebPage
 		}
 		return json.Unmarshal(body, v)
 	}
@@ -184,13 +186,15 @@ func (c *Client) once(ctx context.Context, r Request) (refusal *driver.Refusal, 
 	case err == nil && r.Read != nil:
 		err = r.Read(body)
 	}
-	if err != nil {
+	if errors.Is(err, errWebPage) {
+		return failed(StatusUnsent, err.Error(), ""), 0, true
+	} else if err != nil {
 		return failed(0, "the answer could not be used", bare(err)), 0, false
 	}
 	return nil, 0, false
 }
 
-// StatusUnsent is the status of a request that never left this machine.
+// StatusUnsent is the status of a request that never reached the API.
 const StatusUnsent = -1
 
 func attemptContext(ctx context.Context, makes bool) (context.Context, context.CancelFunc) {

@@ -317,6 +317,14 @@ func TestDaytonaKeyGoesOnlyWhereTheUserSaid(t *testing.T) {
 	r.succeeds()
 }
 
+func TestDaytonaDashboardIsNotTheAPI(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "daytona")
+	r.server.URL = r.server.URL.JoinPath("dashboard")
+	r.fails("web page")
+	r.clean()
+}
+
 func TestDaytonaStartThatFailsIsCleanedUp(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "daytona")
