@@ -91,7 +91,7 @@ func shared(setUp func() error) func(*testing.T) {
 }
 
 var makeRootDir = sync.OnceValue(func() error {
-	_, err := root.script(`mkdir -p ` + rootDir + `; cd ` + rootDir + `; mkdir bin etc tmp proc sys dev witness
+	_, err := root.script(`test ! -f /srv/root.tar || exit 0; mkdir -p ` + rootDir + `; cd ` + rootDir + `; mkdir bin etc tmp proc sys dev witness
 		cp /usr/bin/busybox bin; for name in sh sleep touch cat true id; do ln -s busybox bin/$name; done
 		echo root:x:0:0::/:/bin/sh >etc/passwd; echo root:x:0: >etc/group; tar -cf /srv/root.tar .`)
 	return err
