@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 	"unicode"
@@ -382,20 +383,29 @@ func FuzzSavedReport(f *testing.F) {
 	})
 }
 
-// BenchmarkScale gives the time for 1,000 targets over that for 100.
+// processorTime does not count what other programs on the machine take.
+func processorTime(b *testing.B) time.Duration {
+	var used syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &used); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
+}
+
+// BenchmarkScale gives the processor time for 1,000 targets over that for 100.
 func BenchmarkScale(b *testing.B) {
 	small, large := fake.Fleet(100), fake.Fleet(1000)
 	for _, f := range render.Formats {
 		b.Run(f.Name, func(b *testing.B) {
 			timed := func(r *report.Report, times int) time.Duration {
 				runtime.GC()
-				start := time.Now()
+				start := processorTime(b)
 				for range times {
 					if err := f.Write(io.Discard, r, render.Options{}); err != nil {
 						b.Fatal(err)
 					}
 				}
-				return time.Since(start) / time.Duration(times)
+				return (processorTime(b) - start) / time.Duration(times)
 			}
 			var hundred, thousand time.Duration
 			for b.Loop() {

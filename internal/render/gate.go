@@ -182,7 +182,7 @@ func (p *Page) gate(r *report.Report, verbose bool) {
 			p.Row(widths, KindCell(c), Cell{Text: fmt.Sprintf("%s %s: %s -> %s", c.Target, c.Check, c.Old, c.New)})
 			if c.Regression {
 				detail(c.Reason)
-				detail(prefixed("Next: ", c.Remedy))
+				detail(nextStep(c.Remedy))
 			}
 		}
 		if causes := Causes(r); len(causes) > 0 {
@@ -209,7 +209,7 @@ func (p *Page) gate(r *report.Report, verbose bool) {
 		if q.Waiver != nil {
 			detail(Next(q))
 		} else {
-			detail(prefixed("Next: ", q.Remedy))
+			detail(nextStep(q.Remedy))
 		}
 	}
 
@@ -221,9 +221,9 @@ func (p *Page) gate(r *report.Report, verbose bool) {
 	p.Row([]int{Width}, Cell{Verdict(r.Gate).Text + ".", Verdict(r.Gate).Tone})
 }
 
-func prefixed(prefix, text string) string {
-	if text == "" {
+func nextStep(remedy string) string {
+	if remedy == "" {
 		return ""
 	}
-	return prefix + text
+	return "Next: " + remedy
 }

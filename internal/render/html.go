@@ -3,6 +3,7 @@ package render
 import (
 	_ "embed"
 	"fmt"
+	"html"
 	"html/template"
 	"io"
 	"slices"
@@ -28,7 +29,7 @@ var toneMarks = map[Tone]string{Good: "✓", Caveat: "!", Bad: "✕"}
 var pageTemplate = sync.OnceValues(func() (*template.Template, error) {
 	return template.New("report").Funcs(template.FuncMap{
 		"class": func(t Tone) string { return toneClasses[t] },
-		"mark":  func(t Tone) string { return toneMarks[t] },
+		"chip":  chip,
 		"join":  strings.Join, "names": nameList,
 		"verdict": Verdict, "against": Against, "unmet": Unmet, "status": StatusCell, "rule": Rule, "next": Next,
 		"kind": KindCell, "causes": Causes, "causesTitle": CausesTitle,
@@ -56,7 +57,9 @@ type htmlTarget struct {
 	report.Target
 	Anchor, Label, Whose string
 	Answers              []htmlAnswer
-	Rows                 []htmlCheck
+	// Rows holds a table row for each check. These and a grid's squares are most
+	// of a page, and writing them here is many times faster than in the template.
+	Rows template.HTML
 }
 
 type htmlAnswer struct {
@@ -64,9 +67,12 @@ type htmlAnswer struct {
 	Question, Anchor, Reason, Remedy string
 }
 
-type htmlCheck struct {
-	Cell
-	ID, Detail string
+func chip(c Cell) template.HTML {
+	shape := toneMarks[c.Tone]
+	if shape != "" {
+		shape = `<i aria-hidden="true">` + shape + "</i>"
+	}
+	return template.HTML(`<span class="chip ` + toneClasses[c.Tone] + `">` + shape + html.EscapeString(c.Text) + "</span>")
 }
 
 // HTML writes one page that needs no network and no script.
@@ -115,13 +121,16 @@ func newHTMLTarget(i int, t report.Target) htmlTarget {
 		c := t.Checks.Get(line.Check)
 		h.Answers = append(h.Answers, htmlAnswer{line.Cell(t), line.Label, h.Anchor + "-" + c.Name(), cellReason(c), c.Remedy})
 	}
+	var rows strings.Builder
 	for _, c := range t.Checks {
-		detail := join(c.Reason, prefixed("Next: ", c.Remedy))
+		detail := join(c.Reason, nextStep(c.Remedy))
 		if a := c.Advisory; a != nil {
 			detail = join(advisoryClass(a)+".", a.Summary, detail)
 		}
-		h.Rows = append(h.Rows, htmlCheck{Cell{c.Describe(), ToneOf(c)}, c.ID, detail})
+		fmt.Fprintf(&rows, "\n<tr><th scope=\"row\"><code>%s</code></th><td>%s</td><td>%s</td></tr>",
+			html.EscapeString(c.ID), chip(Cell{c.Describe(), ToneOf(c)}), html.EscapeString(detail))
 	}
+	h.Rows = template.HTML(rows.String())
 	return h
 }
 

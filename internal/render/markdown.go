@@ -145,7 +145,7 @@ func Markdown(w io.Writer, r *report.Report, opt Options) error {
 	if findings := Findings(r); len(findings) > 0 {
 		var items []string
 		for _, f := range findings {
-			items = append(items, join(about(f.Targets, len(r.Targets))+f.Text, prefixed("Next: ", f.Remedy)))
+			items = append(items, join(about(f.Targets, len(r.Targets))+f.Text, nextStep(f.Remedy)))
 		}
 		if len(items) > topFindings+1 && !opt.Verbose {
 			items = append(items[:topFindings], fmt.Sprintf("And %d more, which --verbose shows.", len(items)-topFindings))

@@ -2,6 +2,8 @@ package render
 
 import (
 	"cmp"
+	"fmt"
+	"html/template"
 	"math"
 	"slices"
 	"strings"
@@ -38,12 +40,12 @@ func exposureMark(c report.Check) mark {
 }
 
 func primitiveMark(c report.Check) mark {
-	switch {
-	case c.Result == report.Reachable: // a kernel that is not named is the host's
+	switch c.Result {
+	case report.Reachable: // a kernel that is not named is the host's
 		return primitiveLegend[1+slices.Index([]report.Kernel{report.EngineKernel, report.GuestKernel}, c.Kernel)]
-	case c.Result == report.Denied:
+	case report.Denied:
 		return primitiveLegend[3]
-	case c.Result == report.Absent:
+	case report.Absent:
 		return primitiveLegend[4]
 	}
 	return unmeasuredMark
@@ -66,7 +68,7 @@ type grid struct {
 
 type gridRow struct {
 	Name, Anchor, Summary string
-	Marks                 []mark
+	Squares               template.HTML
 }
 
 func familyIDs(family string) []string {
@@ -90,11 +92,12 @@ func newGrid(targets []report.Target, family string, markOf func(report.Check) m
 	}
 	for i, t := range targets {
 		row, checks := gridRow{Name: t.Name, Anchor: anchor(i), Summary: summary(t).Text}, t.Checks.Family(family)
-		for _, id := range ids {
+		var squares strings.Builder
+		for _, id := range ids { // none of this text is the report's
 			m := markOf(checks.Get(id))
-			m.Meaning = id + ": " + m.Meaning
-			row.Marks = append(row.Marks, m)
+			fmt.Fprintf(&squares, `<td class="%s" title="%s: %s">%s</td>`, m.Class, id, m.Meaning, m.Glyph)
 		}
+		row.Squares = template.HTML(squares.String())
 		g.Rows = append(g.Rows, row)
 	}
 	return g
