@@ -20,7 +20,7 @@ import (
 const (
 	release  = "trixie"
 	packages = "linux-image-cloud-amd64 docker.io docker-cli containerd podman catatonit runc crun runsc bubblewrap " +
-		"apparmor strace busybox-static iproute2 iptables kmod procps mount hostname uidmap sudo libcap-ng0 ca-certificates"
+		"apparmor strace busybox-static iproute2 iptables kmod procps mount hostname uidmap sudo libcap-ng0 ca-certificates systemd"
 	msbPackage   = "@superradcompany/microsandbox-linux-x64-gnu@0.7.2"
 	msbIntegrity = "5gmMDYjyGXtx+13rWKeI0/f6x7ecDg6aMFVCupgr23IQODQLuGsbvn70LyXUrT0bOlYhle6i4uum2+AwVKTU8Q=="
 

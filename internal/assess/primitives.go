@@ -137,17 +137,16 @@ func (s *sandbox) devicePrimitive(p catalog.Primitive) report.Check {
 	return c
 }
 
-func ioctlAnswer(device wire.Item, name string) (int64, bool) {
+func ioctlAnswer(device wire.Item, name string) int64 {
 	i := slices.IndexFunc(device.Items, func(i wire.Item) bool { return i.Name == name && i.OK() })
 	if i < 0 {
-		return 0, false
+		return 0
 	}
-	return device.Items[i].Value, true
+	return device.Items[i].Value
 }
 
 func liveKVM(device wire.Item) bool {
-	version, _ := ioctlAnswer(device, "KVM_GET_API_VERSION")
-	return version == 12 // fixed since Linux 2.6.22
+	return ioctlAnswer(device, "KVM_GET_API_VERSION") == 12 // fixed since Linux 2.6.22
 }
 
 func kvmFollowUp(device wire.Item) string {
@@ -157,8 +156,8 @@ func kvmFollowUp(device wire.Item) string {
 	if !liveKVM(device) {
 		return "; a stub, which does not answer KVM_GET_API_VERSION with 12"
 	}
-	size, _ := ioctlAnswer(device, "KVM_GET_VCPU_MMAP_SIZE")
-	cpus, _ := ioctlAnswer(device, "KVM_CAP_NR_VCPUS")
+	size := ioctlAnswer(device, "KVM_GET_VCPU_MMAP_SIZE")
+	cpus := ioctlAnswer(device, "KVM_CAP_NR_VCPUS")
 	return sprintf("; live: KVM_GET_API_VERSION 12, KVM_GET_VCPU_MMAP_SIZE %d, KVM_CAP_NR_VCPUS %d", size, cpus)
 }
 

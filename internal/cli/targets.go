@@ -37,7 +37,7 @@ func (s *selection) bind(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.images.Runtime, "runtime", "", "have docker or podman use the runtime `NAME`")
 	cmd.Flags().BoolVar(&s.images.Pull, "pull", false, "fetch an image that is not on this host")
 	bindProducts(cmd, &s.products)
-	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 		c, _, _ := config.Load(s.configPath, target.Drivers()) // a bad file still leaves the built-in names
 		names := slices.DeleteFunc(target.Names(c), func(name string) bool { return slices.Contains(args, name) })
 		return names, cobra.ShellCompDirectiveNoFileComp

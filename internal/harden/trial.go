@@ -84,10 +84,10 @@ const profileName = "sandgauge-hardened"
 
 // profileText takes away only what no sandbox needs, so that it can go around
 // any launcher. It is a start, to be narrowed for the workload.
-func profileText(name string) string {
+func profileText(name, newer string) string {
 	return "profile " + name + ` flags=(attach_disconnected,mediate_deleted) {
   file, network, unix, capability, signal, ptrace,
-  mount, umount, pivot_root,
+  dbus, mount, umount, pivot_root,` + newer + `
   deny capability sys_module,
   deny capability sys_rawio,
   deny ` + evidence.ProfileTestFile + ` r,
@@ -104,20 +104,28 @@ func (t *trial) loadProfile(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	file, err := d.Write("profile", strings.NewReader(profileText(d.ID())), 0o600)
-	if err != nil {
-		return err
-	}
-	parser := host.FindProgram("apparmor_parser")
+	parser, file := host.FindProgram("apparmor_parser"), filepath.Join(d.Path, "profile")
 	if err := d.Undo(parser, "--skip-cache", "--remove", file); err != nil {
 		return err
 	}
-	if out, err := exec.CommandContext(ctx, parser, "--skip-cache", "--add", file).CombinedOutput(); err != nil {
+	// AppArmor 4 refuses these unless they are allowed, and 3 does not know the
+	// words.
+	var newer string
+	var out []byte
+	for _, newer = range []string{" userns, mqueue,", ""} {
+		if _, err := d.Write("profile", strings.NewReader(profileText(d.ID(), newer)), 0o600); err != nil {
+			return err
+		}
+		if out, err = exec.CommandContext(ctx, parser, "--skip-cache", "--add", file).CombinedOutput(); err == nil {
+			break
+		}
+	}
+	if err != nil {
 		return fmt.Errorf("apparmor_parser: %s", strings.Join(strings.Fields(string(out)), " "))
 	}
 	t.profile = d.ID()
 	const installed = "/etc/apparmor.d/" + profileName
-	t.paste("shell", "Load the AppArmor profile, as root:", hereDocument("cat > "+installed, profileText(profileName))+"apparmor_parser --replace "+installed)
+	t.paste("shell", "Load the AppArmor profile, as root:", hereDocument("cat > "+installed, profileText(profileName, newer))+"apparmor_parser --replace "+installed)
 	return nil
 }
 

@@ -87,7 +87,7 @@ func findings(t report.Target) []Finding {
 		if t.Checks.Get("engine/kernel").Text() == string(report.HostKernel) {
 			add(unfilteredHost, "The workload reaches the host kernel with no seccomp filter.", filter.Remedy)
 		} else {
-			add(missingLayer, filter.Reason, filter.Remedy)
+			add(missingLayer, "Its host-side process is not under a seccomp filter.", filter.Remedy)
 		}
 	}
 

@@ -243,7 +243,7 @@ func fuzzingCell(t report.Target) Cell {
 // name already says.
 func EngineLabel(t report.Target) string {
 	name := t.Engine.Name
-	if t.Driver != "command" && t.Driver == t.Name || name == t.Name {
+	if name == t.Name || t.Name == map[string]string{"gvisor": "runsc", "bubblewrap": "bwrap", "namespaces": "control"}[name] {
 		name = ""
 	}
 	return strings.TrimSpace(name + " " + t.Engine.Version)

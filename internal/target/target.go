@@ -76,7 +76,7 @@ func Resolve(req Request) ([]audit.Target, error) {
 // Discover returns the built-in targets whose engine is installed. The launch
 // lines of sandgauge.yaml run only when named.
 func Discover(req Request) []audit.Target {
-	return slices.DeleteFunc(BuiltIn(req), func(t audit.Target) bool { return NotInstalled(t) })
+	return slices.DeleteFunc(BuiltIn(req), NotInstalled)
 }
 
 // BuiltIn returns every built-in target, whether or not it can run here.
