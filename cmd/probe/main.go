@@ -32,6 +32,11 @@ func main() {
 		fmt.Fprintln(os.Stderr, "probe: this file holds no plan; sandgauge audit starts the probe")
 		os.Exit(2)
 	}
+	// The host sends nothing more until the probe holds, so nothing is read ahead.
+	if p.Attended && len(p.Steps) == 0 && json.NewDecoder(os.Stdin).Decode(&p) != nil {
+		fmt.Fprintln(os.Stderr, "probe: no plan came; sandgauge starts this image, and sends one")
+		os.Exit(2)
+	}
 	if err := guest.Run(p); err != nil {
 		fmt.Fprintln(os.Stderr, "probe:", err)
 		os.Exit(1)

@@ -75,7 +75,12 @@ func Run(plan wire.Plan) error {
 			p.hold()
 		}
 	}
-	return out.Flush()
+	err := out.Flush()
+	// A runtime may drop the output that is under way when a container exits.
+	for open := plan.Attended && err == nil; open; {
+		_, open = <-p.releases
+	}
+	return err
 }
 
 func (p *probe) do(step wire.Step) wire.Record {
@@ -117,6 +122,10 @@ func (p *probe) hold() {
 	if p.unheard {
 		return
 	}
+	limit := max(holdLimit, time.Duration(p.plan.Deadline)*time.Second/6)
+	if p.plan.Attended {
+		limit = time.Until(p.deadline)
+	}
 	select {
 	case r, ok := <-p.releases:
 		if !ok {
@@ -125,7 +134,7 @@ func (p *probe) hold() {
 		if r.MountInfo != nil {
 			p.hostMountInfo = r.MountInfo
 		}
-	case <-time.After(max(holdLimit, time.Duration(p.plan.Deadline)*time.Second/6)):
+	case <-time.After(limit):
 		p.unheard = true
 	}
 }

@@ -82,6 +82,11 @@ type Plan struct {
 	Boot  Boot   `json:"boot,omitempty"`
 	// Deadline is the number of seconds after which the probe gives up.
 	Deadline int `json:"deadline"`
+	// Attended says that the host is sure to be at the probe's input, however
+	// slow it is. A hold then lasts until its release, and the probe until its
+	// input ends. An image serves many launches, so the plan in its probe says
+	// only this, and the real one is the first line of the input.
+	Attended bool `json:"attended,omitempty"`
 	// NoKVM forbids opening /dev/kvm.
 	NoKVM bool `json:"no_kvm,omitempty"`
 	// Landmarks are the host paths that Survey looks for.
