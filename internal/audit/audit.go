@@ -110,6 +110,9 @@ func one(ctx context.Context, t Target, opt Options) evidence.Target {
 	run := func(l *launch, limit time.Duration) evidence.Target {
 		ctx, cancel := within(ctx, limit)
 		defer cancel()
+		if d, ok := t.Driver.(Distant); ok {
+			return Afar(ctx, t, d)
+		}
 		l.run(ctx)
 		l.evidence.Engine = expected()
 		if seen := l.sandbox.Engine; len(l.sandbox.Members) > 0 && !sameEngine(seen, t.Engine) {
