@@ -53,6 +53,9 @@ func (s *sandbox) stack(layers report.Checks) report.Checks {
 			}
 			if outcome := s.tried(trial, c.Name()); outcome.Result == report.Stackable || len(trial.Layers) == 1 {
 				layers[i].Result, layers[i].Reason = outcome.Result, c.Reason+" "+outcome.Reason
+				if s.Driver == "kubernetes" { // the engine's own settings are out of a pod's reach
+					layers[i].Remedy = outcome.Reason
+				}
 				if outcome.Result == report.Stackable {
 					layers[i].Remedy = "Adding it worked. For the settings: " + s.hardenCommand()
 					break

@@ -17,6 +17,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/audit"
 	"github.com/sandgauge/sandgauge/internal/evidence"
 	"github.com/sandgauge/sandgauge/internal/harden"
+	"github.com/sandgauge/sandgauge/internal/kube"
 	"github.com/sandgauge/sandgauge/internal/render"
 	"github.com/sandgauge/sandgauge/internal/report"
 	"github.com/sandgauge/sandgauge/internal/userfile"
@@ -142,6 +143,11 @@ func unmeasured(targets []audit.Target, results []evidence.Target) error {
 func (a *app) dryRun(ctx context.Context, targets []audit.Target, quick bool) error {
 	var failed error
 	for _, t := range targets {
+		if d, ok := t.Driver.(kube.Driver); ok {
+			fmt.Fprintf(a.stdout, "# %s\n%s", t.Name, d.Preview(ctx))
+			quick = quick || len(targets) == 1 // a pod is started once
+			continue
+		}
 		commands, err := audit.Commands(ctx, t)
 		if err != nil {
 			fmt.Fprintf(a.stdout, "# %s: %v\n", t.Name, err)

@@ -18,6 +18,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/config"
 	"github.com/sandgauge/sandgauge/internal/driver/command"
 	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/kube"
 	"github.com/sandgauge/sandgauge/internal/scratch"
 	"github.com/sandgauge/sandgauge/internal/target"
 )
@@ -28,6 +29,7 @@ type selection struct {
 	timeout                  time.Duration
 	images                   target.Images
 	products                 target.Products
+	pod                      kube.Choices
 }
 
 func (s *selection) bind(cmd *cobra.Command) {
@@ -37,6 +39,7 @@ func (s *selection) bind(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.images.Runtime, "runtime", "", "have docker or podman use the runtime `NAME`")
 	cmd.Flags().BoolVar(&s.images.Pull, "pull", false, "fetch an image that is not on this host")
 	bindProducts(cmd, &s.products)
+	bindPod(cmd, &s.pod)
 	cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 		c, _, _ := config.Load(s.configPath, target.Drivers()) // a bad file still leaves the built-in names
 		names := slices.DeleteFunc(target.Names(c), func(name string) bool { return slices.Contains(args, name) })
@@ -82,7 +85,7 @@ func (a *app) selectTargets(cmd *cobra.Command, s *selection, args []string) ([]
 	if err != nil {
 		return nil, err
 	}
-	req.Names = args
+	req.Names, req.Pod = args, s.pod
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 		if req.Names, req.Line = args[:dash], args[dash:]; len(req.Line) == 0 {
 			return nil, errors.New("there is no launch line after --")
@@ -99,7 +102,7 @@ func (a *app) selectTargets(cmd *cobra.Command, s *selection, args []string) ([]
 		err = fail(exitUnmeasured, errors.New("there is no engine to audit here. "+offLinux(runtime.GOOS)))
 	}
 	if err == nil {
-		err = cmp.Or(s.products.Check(targets), s.images.Unused(targets))
+		err = cmp.Or(s.products.Check(targets), s.images.Unused(targets), unusedPod(s.pod, targets))
 	}
 	return targets, err
 }

@@ -52,7 +52,9 @@ type Target struct {
 	Patch string
 	// Image and Runtime are a container's.
 	Image, Runtime string
-	Timeout        time.Duration
+	// These are a pod's.
+	RuntimeClass, Namespace, Manifest, Container string
+	Timeout                                      time.Duration
 	Product
 }
 
@@ -187,6 +189,10 @@ func parseTarget(name string, v yamlfile.Value, dir string, drivers []Driver) (T
 	fields["sandbox-url"] = func(v yamlfile.Value) (err error) { t.SandboxURL, err = v.String(); return err }
 	fields["ca"] = func(v yamlfile.Value) (err error) { t.CA, err = file(v, dir, false); return err }
 	fields["readings"] = func(v yamlfile.Value) (err error) { t.Readings, err = file(v, dir, false); return err }
+	fields["manifest"] = func(v yamlfile.Value) (err error) { t.Manifest, err = file(v, dir, false); return err }
+	for key, to := range map[string]*string{"runtime-class": &t.RuntimeClass, "namespace": &t.Namespace, "container": &t.Container} {
+		fields[key] = func(v yamlfile.Value) (err error) { *to, err = word(v); return err }
+	}
 	for key, parse := range fields {
 		fields[key] = func(v yamlfile.Value) error { set[key] = v; return parse(v) }
 	}

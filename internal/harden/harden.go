@@ -17,6 +17,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/driver/oci"
 	"github.com/sandgauge/sandgauge/internal/evidence"
 	"github.com/sandgauge/sandgauge/internal/harden/wrapper"
+	"github.com/sandgauge/sandgauge/internal/kube"
 	"github.com/sandgauge/sandgauge/internal/report"
 )
 
@@ -59,6 +60,8 @@ func routeFor(t audit.Target, before evidence.Target) route {
 		return ociRoute{d}
 	case container.Driver:
 		return containerRoute{d}
+	case kube.Driver:
+		return kubernetesRoute{before.Engine.Class}
 	case microsandbox.Driver:
 		return unitRoute{} // its VMM detaches, but only after it is wrapped
 	case command.Driver:

@@ -22,6 +22,11 @@ var keyDescriptions = map[string]string{
 	"url":      "The address of the product's API.",
 	"workload": "The command whose system calls are counted.",
 	"timeout":  "How long to wait for the target, such as 30s or 2m.",
+
+	"runtime-class": "The pod's RuntimeClass.",
+	"namespace":     "The namespace in which the pod runs.",
+	"manifest":      "A file with the pod whose settings are measured.",
+	"container":     "Which of the manifest's containers to measure.",
 }
 
 // configSchema asks the parser which keys go with which driver, and in which

@@ -54,6 +54,7 @@ var builtins = []builtin{
 	{name: "cloud-hypervisor", program: "cloud-hypervisor", install: "cloud-hypervisor", keys: []string{"path", "flags", "kernel"}, setUp: setUpCloudHypervisor},
 	{name: "docker", program: "docker", install: "docker.io", keys: containerKeys, anyOS: true, setUp: setUpContainer},
 	{name: "podman", program: "podman", install: "podman", keys: containerKeys, anyOS: true, setUp: setUpContainer},
+	{name: "kubernetes", program: "kubectl", install: "kubectl", keys: kubernetesKeys, anyOS: true, setUp: setUpKubernetes},
 	{name: "microsandbox", program: "msb", install: "microsandbox", keys: []string{"path", "flags", "image"}, setUp: setUpMicrosandbox},
 	{name: "e2b", keys: proxiedKeys, anyOS: true, setUp: setUpE2B},
 	{name: "arrakis", keys: arrakisKeys, anyOS: true, setUp: setUpArrakis},

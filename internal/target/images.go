@@ -36,12 +36,12 @@ func (im Images) Unused(targets []audit.Target) error {
 				b, _ := builtinNamed(t.Kind)
 				return slices.Contains(b.keys, flag)
 			}
-			return flag == "image" && (t.Kind == "microsandbox" || t.Remote != nil)
+			return flag == "image" && (t.Kind == "microsandbox" || t.Kind == "kubernetes" || t.Remote != nil)
 		})
 	}
 	switch {
 	case !taken("image", im.Image):
-		return errors.New("--image goes with the targets docker, podman and microsandbox, and with e2b, arrakis and daytona; a launch line names its own")
+		return errors.New("--image goes with the targets docker, podman, microsandbox and kubernetes, and with e2b, arrakis and daytona; a launch line names its own")
 	case !taken("runtime", im.Runtime):
 		return errors.New("--runtime goes with the targets docker and podman; a launch line names its own")
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/audit"
 	"github.com/sandgauge/sandgauge/internal/config"
 	"github.com/sandgauge/sandgauge/internal/driver/command"
+	"github.com/sandgauge/sandgauge/internal/kube"
 	"github.com/sandgauge/sandgauge/internal/report"
 	"github.com/sandgauge/sandgauge/internal/suggest"
 )
@@ -30,6 +31,7 @@ type Request struct {
 	Descriptors command.Descriptors
 	Images      Images
 	Products    Products
+	Pod         kube.Choices
 	// Notify, if set, is told what was changed in the user's own flags.
 	Notify func(notice string)
 }
@@ -83,6 +85,9 @@ func Discover(req Request) []audit.Target {
 func BuiltIn(req Request) []audit.Target {
 	var targets []audit.Target
 	for _, b := range builtins {
+		if b.name == kube.Name {
+			continue // a cluster is dialled only when it is named
+		}
 		t, _ := req.build(config.Target{Name: b.name, Driver: b.name}) // only a launch line can be refused
 		targets = append(targets, t)
 	}
