@@ -20,6 +20,9 @@ import (
 // deskView returns the text view of the command that made all of a report's
 // targets, or nil if they were launched or come from several commands.
 func deskView(r *report.Report) render.Func {
+	if r.Coverage != nil {
+		return render.Fleet
+	}
 	if len(r.Targets) == 0 || slices.ContainsFunc(r.Targets, func(t report.Target) bool { return t.Driver != r.Targets[0].Driver }) {
 		return nil
 	}

@@ -21,6 +21,7 @@ var kindOrder = []report.ChangeKind{report.Worse, report.Lost, report.New, repor
 
 // Reports compares the targets of the same name. Regressions come first.
 func Reports(old, now *report.Report, scope report.Scope) *report.Diff {
+	old = byPeers(old, now)
 	d := &report.Diff{Scope: scope, Since: old.AsOf, Changes: []report.Change{}, Causes: reportCauses(old, now)}
 	gone := map[string]report.Target{}
 	for _, t := range old.Targets {

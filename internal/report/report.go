@@ -20,6 +20,8 @@ type Report struct {
 	Warnings    []string   `json:"warnings,omitempty"`
 	ThreatModel string     `json:"threat_model,omitempty"`
 	NotChecked  []string   `json:"not_checked,omitempty"`
+	// Coverage is set by fleet.
+	Coverage *Coverage `json:"coverage,omitempty"`
 	// Gate is set by check, diff and a gated audit, and Diff if they were given
 	// a baseline.
 	Gate *Gate `json:"gate,omitempty"`
@@ -55,6 +57,8 @@ type Target struct {
 	Engine Engine   `json:"engine"`
 	// Container is the id of a container that was found running.
 	Container string `json:"container,omitempty"`
+	// Nodes is set for a target of a fleet.
+	Nodes *Nodes `json:"nodes,omitempty"`
 	// Error says why the target could not be measured in full.
 	Error     string    `json:"error,omitempty"`
 	Notes     []string  `json:"notes,omitempty"`
