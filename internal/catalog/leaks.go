@@ -51,7 +51,7 @@ func paperLeaks() []Leak {
 		{
 			Name: "uptime", Fact: "uptime", Why: "It tells since when the kernel has gone without a patch.",
 			Routes: []Route{
-				file("/proc/uptime", column(0, 0)), fact("sysinfo/uptime", "sysinfo(2)", whole), fact("clock/boottime", "CLOCK_BOOTTIME", whole),
+				file("/proc/uptime", column(0)), fact("sysinfo/uptime", "sysinfo(2)", whole), fact("clock/boottime", "CLOCK_BOOTTIME", whole),
 			},
 			Match: between(1), // sysinfo rounds up to a second
 		},
@@ -70,7 +70,7 @@ func paperLeaks() []Leak {
 		{
 			Name: "modules", Fact: "kernel modules", Why: "They tell which drivers and security agents are loaded.",
 			Routes: []Route{
-				file("/proc/modules", column(0, 0)),
+				file("/proc/modules", column(0)),
 				{Step: wire.Step{Op: wire.Glob, Arg: "/sys/module/*/initstate"}, Label: "/sys/module", Values: folder},
 			},
 			Common: anything,
@@ -124,7 +124,7 @@ func paperLeaks() []Leak {
 		{
 			Name: "ip-addr", Fact: "interfaces and addresses", Why: "They say where on the network the host is.",
 			Routes: []Route{
-				fact("netlink/addresses", "netlink", column(0, 0)), fact("netlink/links", "netlink", column(0, 0)),
+				fact("netlink/addresses", "netlink", column(0)), fact("netlink/links", "netlink", column(0)),
 				file("/proc/net/fib_trie", localAddresses), file("/proc/net/if_inet6", inet6Addresses),
 				{Step: wire.Step{Op: wire.Read, Arg: "/sys/class/net/*/address"}, Label: "/sys/class/net", Values: folder},
 			},
@@ -160,7 +160,7 @@ func paperLeaks() []Leak {
 		{
 			Name: "diskstats", Fact: "disk statistics", Why: "They name the host's disks, and show their activity.",
 			Routes: []Route{
-				file("/proc/diskstats", column(0, 2)),
+				file("/proc/diskstats", column(2)),
 				{Step: wire.Step{Op: wire.Glob, Arg: "/sys/block/*/stat"}, Label: "/sys/block", Values: folder},
 			},
 			Common: anything,
@@ -205,7 +205,7 @@ func extraLeaks() []Leak {
 		},
 		{
 			Name: "mac-address", Fact: "hardware addresses", Why: "They identify the machine and its maker.",
-			Routes:  []Route{fact("netlink/links", "netlink", column(0, 1)), file("/sys/class/net/*/address", hardwareAddress)},
+			Routes:  []Route{fact("netlink/links", "netlink", column(1)), file("/sys/class/net/*/address", hardwareAddress)},
 			Trivial: matches(`^0*$`), Common: oneOf("525400123456"), // QEMU's default
 			Secret: true, Setting: "Give the sandbox its own network namespace, and a /sys mounted from inside it.",
 		},

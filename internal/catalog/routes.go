@@ -56,8 +56,8 @@ func lines(i wire.Item) []string {
 	return eachLine(i, 0, func(f []string) string { return strings.Join(f, " ") })
 }
 
-func column(skip, n int) func(wire.Item) []string {
-	return func(i wire.Item) []string { return eachLine(i, skip, func(f []string) string { return f[n] }) }
+func column(n int) func(wire.Item) []string {
+	return func(i wire.Item) []string { return eachLine(i, 0, func(f []string) string { return f[n] }) }
 }
 
 // field returns the value of the first "key: value" line with that key.

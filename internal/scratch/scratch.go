@@ -174,15 +174,21 @@ func (d *Dir) Undone() { os.Remove(filepath.Join(d.Path, journalName)) }
 // Close runs the pending undo command and removes the folder.
 func (d *Dir) Close() error {
 	defer d.lock.Close()
+	d.undo()
+	return os.RemoveAll(d.Path)
+}
+
+func (d *Dir) undo() {
 	var argv []string
 	if text, err := os.ReadFile(filepath.Join(d.Path, journalName)); err == nil && json.Unmarshal(text, &argv) == nil && len(argv) > 0 {
 		ctx, cancel := context.WithTimeout(context.Background(), undoLimit)
 		defer cancel()
 		cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // a second Ctrl-C must not stop it
-		_ = cmd.Run()                                        // it fails where there is nothing to undo
+		if cmd.Run() == nil {                                // it also fails where there is nothing to undo
+			d.Undone()
+		}
 	}
-	return os.RemoveAll(d.Path)
 }
 
 // Sweep removes what this user's killed runs have left.
@@ -199,7 +205,11 @@ func Sweep() {
 			}
 		}
 	}
-	// A cgroup of one folder can hold the processes of another.
+	// Podman cannot remove a container whose monitor was killed, and a cgroup
+	// cannot be removed before its processes are. So the undo runs on both sides.
+	for _, d := range dead {
+		d.undo()
+	}
 	if len(dead) > 0 {
 		Kill(func(t host.Task) bool {
 			env := t.Environ()

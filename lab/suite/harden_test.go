@@ -32,9 +32,10 @@ func (a audited) paste(t *testing.T, dir, kind string) (text string) {
 		t.Fatalf("nothing to paste: %v", a.Checks.Family("layer"))
 	}
 	for _, s := range a.Recipe.Snippets {
-		if s.Kind == "shell" {
+		switch s.Kind {
+		case "shell":
 			root.sh(t, "cd "+dir+"\n"+s.Text)
-		} else if s.Kind == kind {
+		case kind:
 			text = s.Text
 		}
 	}
