@@ -83,7 +83,7 @@ func TestNothingIsLeft(t *testing.T) {
 		{"docker", dockerState, needDocker, "-- docker run -v new:/data " + image, "-- docker run --user nobody-here " + image, "run", probe},
 		{"podman", podmanState, needPodman, "-- podman run -v new:/data " + image, "--runtime /bin/false podman", "run", probe},
 		{"microsandbox", msbState, func(t *testing.T) { root.sh(t, "msb list; mkdir -p /root/.microsandbox/sandboxes /srv/empty") },
-			"microsandbox", "--image /srv/empty microsandbox", "--sandbox-id", "exec"},
+			"microsandbox", "--timeout 40s --image /srv/empty microsandbox", "--sandbox-id", "exec"},
 	} {
 		t.Run(e.name, func(t *testing.T) {
 			e.need(t)
