@@ -31,7 +31,7 @@ func pinCommand(a *app) *cobra.Command {
 	f := pinFlags{output: output{text: render.Pins}}
 	cmd := &cobra.Command{
 		Use:   "pin REPO",
-		Short: "Show how far a product's pinned engine lags, from its git history",
+		Short: "Show how far a product's pinned engine lags",
 		Long: `Walk the history of a git clone for the engine version that the product ships:
 the pin, when it last moved, the releases and fixes that it misses, and the
 verdict. arrakis, e2b, microsandbox and daytona are recognised. For a product of

@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"errors"
 	"runtime"
 	"syscall"
 	"time"
@@ -196,7 +197,7 @@ func (r route) fork(b *batch) (trap, arg0, arg1 uintptr) {
 	switch r.syscall {
 	case "clone3":
 		// The first version of struct clone_args, from clone(2).
-		type cloneArgs struct{ flags, pidfd, childTID, parentTID, exitSignal, stack, stackSize, tls uint64 }
+		type cloneArgs struct{ flags, _, _, _, exitSignal, _, _, _ uint64 }
 		args := place(b, cloneArgs{flags: uint64(r.flags), exitSignal: uint64(unix.SIGCHLD)})
 		return unix.SYS_CLONE3, address(args), unsafe.Sizeof(*args)
 	case "clone":
@@ -262,7 +263,7 @@ func reap(pid int, limit time.Duration) (signal syscall.Signal, timedOut bool) {
 		var status unix.WaitStatus
 		_, err := unix.Wait4(pid, &status, 0, nil)
 		switch {
-		case err == unix.EINTR: //nolint:errorlint // a bare errno
+		case errors.Is(err, unix.EINTR):
 		case err == nil && status.Stopped():
 			// After PTRACE_TRACEME, a fatal signal only stops the child.
 			signal = status.StopSignal()

@@ -41,7 +41,7 @@ func addNetlink(b *batch) []*table {
 	}
 	type request struct {
 		unix.NlMsghdr
-		body [unix.SizeofIfInfomsg]byte // all zero: any family
+		_ [unix.SizeofIfInfomsg]byte // all zero: any family
 	}
 	const size = unsafe.Sizeof(request{})
 	for _, t := range tables {

@@ -83,10 +83,12 @@ func TestHarden(t *testing.T) {
 		// A real systemd, as the first process of namespaces of its own.
 		script := `cd ` + dir + `; mkfifo in out; echo "ExecStart=` + launcher + ` $1" >>trial.service
 			exec 5<&0 3<>in 4<>out; cat <&5 >&3 & cat <&4 &
-			mkdir /sys/fs/cgroup/unit; echo $$ >/sys/fs/cgroup/unit/cgroup.procs
-			exec unshare --pid --fork --kill-child --mount-proc --cgroup --net sh -ec '
-				umount /sys/fs/cgroup; mount -t cgroup2 none /sys/fs/cgroup; mount -t tmpfs none /run
-				exec env container=lab SYSTEMD_UNIT_PATH=$PWD SYSTEMD_GENERATOR_PATH=/none /usr/lib/systemd/systemd --system --unit=trial.service' >&2`
+			mkdir /sys/fs/cgroup/unit
+			echo 'umount /sys/fs/cgroup; mount -t cgroup2 none /sys/fs/cgroup; mount -t tmpfs none /run
+				export container=lab SYSTEMD_UNIT_PATH=$PWD SYSTEMD_GENERATOR_PATH=/none
+				exec /usr/lib/systemd/systemd --system --unit=trial.service' >init
+			exec unshare --pid --fork --kill-child --mount-proc --net sh -ec '
+				echo $$ >/sys/fs/cgroup/unit/cgroup.procs; exec unshare --cgroup sh -e init' >&2`
 		if err := os.WriteFile(filepath.Join(dir, "trial.service"), []byte(unit), 0o644); err != nil {
 			t.Fatal(err)
 		}
