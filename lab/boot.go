@@ -49,7 +49,11 @@ func machine(base string, cpus uint) []string {
 func boot(ctx context.Context, base, work string, opt options) error {
 	ctx, cancel := context.WithTimeout(ctx, opt.timeout+bootLimit)
 	defer cancel()
-	cmd := command(ctx, work, machine(base, opt.cpus)...)
+	argv := machine(base, opt.cpus)
+	if opt.cluster {
+		argv = append(argv, "-drive", "if=none,id=cluster,format=raw,readonly=on,file=cluster.img", "-device", "virtio-blk-pci,drive=cluster")
+	}
+	cmd := command(ctx, work, argv...)
 	cmd.Stderr = os.Stderr
 	if opt.shell {
 		cmd.Stdin, cmd.Stdout = os.Stdin, os.Stdout

@@ -25,7 +25,7 @@ type options struct {
 	pattern, cache string
 	timeout        time.Duration
 	cpus           uint
-	shell          bool
+	shell, cluster bool
 }
 
 func main() {
@@ -41,6 +41,7 @@ func main() {
 	flag.DurationVar(&opt.timeout, "timeout", 40*time.Minute, "stop the tests after `DURATION`")
 	flag.UintVar(&opt.cpus, "cpus", 2, "give the lab host `N` processors; on a busy machine, 1 is faster")
 	flag.BoolVar(&opt.shell, "shell", false, "run no test: give standard input to a root shell on the lab host")
+	flag.BoolVar(&opt.cluster, "cluster", false, "add the programs and the tests of Kubernetes")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -76,6 +77,11 @@ func run(ctx context.Context, opt options) (err error) {
 		return err
 	}
 	defer os.RemoveAll(work)
+	if opt.cluster {
+		if err := attachCluster(ctx, opt.cache, work); err != nil {
+			return err
+		}
+	}
 	if err := pack(ctx, work, opt); err != nil {
 		return err
 	}

@@ -22,10 +22,14 @@ var initScript []byte
 // pack writes the second disk: a tar archive, which the lab host unpacks into
 // /lab, of this checkout's sandgauge, the tests and the script that runs them.
 func pack(ctx context.Context, work string, opt options) error {
+	tags := "-tags=lab"
+	if opt.cluster {
+		tags += ",cluster"
+	}
 	dir := filepath.Join(work, "files")
 	for _, argv := range [][]string{
 		{"go", "build", "-ldflags=-s", "-o", filepath.Join(dir, "sandgauge"), module + "/cmd/sandgauge"},
-		{"go", "test", "-c", "-vet=off", "-tags=lab", "-ldflags=-s", "-o", filepath.Join(dir, "suite"), module + "/lab/suite"},
+		{"go", "test", "-c", "-vet=off", tags, "-ldflags=-s", "-o", filepath.Join(dir, "suite"), module + "/lab/suite"},
 	} {
 		cmd := command(ctx, "", argv...)
 		cmd.Env = append(os.Environ(), "GOOS=linux", "GOARCH=amd64", "CGO_ENABLED=0")

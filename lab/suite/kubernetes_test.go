@@ -1,0 +1,146 @@
+//go:build lab && cluster
+
+package suite
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/lab/planted"
+)
+
+// agent is a user's Deployment. Its workload, sidecar and secret must not be
+// needed, and it has three mistakes: the node's root, its pids and a token.
+const agent = `apiVersion: apps/v1
+kind: Deployment
+metadata: {name: agent}
+spec:
+  template:
+    metadata:
+      labels: {app: agent}
+    spec:
+      runtimeClassName: crun
+      hostPID: true
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      initContainers:
+        - {name: setup, image: localhost/missing}
+      containers:
+        - name: agent
+          image: localhost/missing
+          envFrom: [{secretRef: {name: missing}}]
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: node, mountPath: /node, readOnly: true}
+            - {name: keys, mountPath: /keys}
+      volumes:
+        - {name: node, hostPath: {path: /}}
+        - {name: keys, secret: {secretName: missing}}
+`
+
+// TestKubernetes runs all as a user who has only the rights that --dry-run
+// prints. Its parts run side by side, since most of their time is waiting.
+func TestKubernetes(t *testing.T) {
+	startCluster(t)
+	if err := os.WriteFile(clusterDir+"/agent.yaml", []byte(agent), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	root.sh(t, asAdmin+`sandgauge image -o - | ctr --address $PWD/containerd.sock --namespace k8s.io images import -
+		sandgauge fleet --reader --manifest agent.yaml --dry-run=access | sed s/AUDITOR/auditor/ >access.yaml
+		sandgauge fleet --namespace strict --dry-run=access | sed s/AUDITOR/auditor/ >>access.yaml
+		kubectl apply --server-side --validate=false -f access.yaml
+		kubectl wait --for=create node/node-a --timeout=5m
+		kubectl wait --for=condition=Ready node/node-a --timeout=5m
+		kubectl taint node node-a node.kubernetes.io/not-ready- || true # no controller here lifts it`)
+	t.Setenv("KUBECONFIG", clusterDir+"/auditor.conf")
+
+	t.Run("runs", func(t *testing.T) {
+		for name, test := range map[string]func(*testing.T){"fleet": fleetOfClasses, "manifest": podOfManifest, "no reader": podWithoutReader} {
+			t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
+		}
+	})
+	if left := root.sh(t, asAdmin+"kubectl get jobs,pods --all-namespaces --output=name"); left != "" {
+		t.Errorf("left in the cluster:\n%s", left)
+	}
+}
+
+// fleet returns a fleet's report, which must lack some coverage.
+func fleet(t *testing.T, args ...string) (report.Report, outcome) {
+	t.Helper()
+	o := root.sandgauge(t, slices.Concat([]string{"fleet", "--format=json", "--timeout", patience.String()}, args)...)
+	var r report.Report
+	if err := json.Unmarshal([]byte(o.stdout), &r); err != nil || o.code != 3 {
+		t.Fatalf("exit %d (%v)\n%s", o.code, err, o.stderr)
+	}
+	for _, value := range planted.All() {
+		if strings.Contains(o.stdout, value) {
+			t.Errorf("the report holds the node's %s", value)
+		}
+	}
+	return r, o
+}
+
+func fleetOfClasses(t *testing.T) {
+	r, o := fleet(t, "--reader", "--pool-label=pool")
+	rows := map[string]audited{}
+	for _, target := range r.Targets {
+		rows[target.Name] = audited{Target: target}
+	}
+	if !strings.Contains(o.stderr, "measured 3 of 8") {
+		t.Errorf("coverage: %s", o.stderr)
+	}
+	for name, engine := range map[string]string{"Default@blue": "runc", "crun@blue": "crun", "kata@blue": "runc"} {
+		if rows[name].Error != "" || rows[name].Engine.Version == "" {
+			t.Errorf("%s: %+v, %s", name, rows[name].Engine, rows[name].Error)
+		}
+		rows[name].expect(t, want{
+			"engine/name": engine, "engine/class": "container", "engine/kernel": "host",
+			"leak/dmi-product-name": "leak", "leak/dmi-board-serial": "leak", "leak/hostname-cmd": "virtualized",
+			"layer/seccomp": "off", "layer/apparmor": "applied", "layer/no-new-privs": "off",
+			"exposure/host-root": "closed", "exposure/host-pid": "closed", "exposure/host-net": "closed", "exposure/cluster-token": "closed",
+		})
+	}
+	if first := r.Targets[0]; first.Name != "kata@blue" || !strings.Contains(strings.Join(first.Nodes.Odd, ""), "under runc") || len(r.Targets[1].Nodes.Odd) > 0 {
+		t.Errorf("the class that is secretly runc is not the one odd row, and first: %s %+v", first.Name, first.Nodes)
+	}
+	for name, reason := range map[string]string{"gvisor@blue": "containerd-shim-runsc-v1", "crun@green": "not ready"} {
+		if !strings.Contains(rows[name].Error, reason) {
+			t.Errorf("%s: %q does not say %q", name, rows[name].Error, reason)
+		}
+	}
+}
+
+func podOfManifest(t *testing.T) {
+	a := root.audit(t, "kubernetes", "--reader", "--manifest", clusterDir+"/agent.yaml")
+	a.expect(t, want{
+		"engine/name": "crun", "layer/seccomp": "applied", "layer/no-new-privs": "applied", "layer/cap-drop": "applied", "layer/user-ns": "off",
+		"exposure/host-root": "open", "exposure/host-pid": "open", "exposure/cluster-token": "open", "exposure/privileged": "closed",
+	})
+	if ceiling := a.number(t, "surface/ceiling"); ceiling < 200 {
+		t.Errorf("the runtime's default filter allows only %d calls", ceiling)
+	}
+	if reason := a.Checks.Get("layer/user-ns").Reason; !strings.Contains(reason, "hostUsers: false") {
+		t.Errorf("no route to a user namespace: %s", reason)
+	}
+}
+
+func podWithoutReader(t *testing.T) {
+	// This runs on the node itself, and must not take that for granted.
+	root.audit(t, "kubernetes", "--node=node-a").expect(t, want{
+		"primitive/bpf": "denied", "exposure/cluster-token": "closed", "engine/name": "unmeasured", "layer/seccomp": "unmeasured",
+		"layer/selinux": "unmeasured", "exposure/host-root": "unmeasured", "leak/dmi-product-name": "unmeasured",
+	})
+	for flag, reason := range map[string]string{"--namespace=strict": "violates PodSecurity", "--image=localhost/missing:1": "cannot get the image"} {
+		r, _ := fleet(t, flag, "--node=node-a", "--runtime-class=Default")
+		if len(r.Targets) != 1 || !strings.Contains(r.Targets[0].Error, reason) {
+			t.Errorf("%s: %q does not say %q", flag, r.Targets[0].Error, reason)
+		}
+	}
+}
