@@ -15,7 +15,7 @@ func init() { commands = append(commands, schemaCommand) }
 func schemaCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:               "schema report|policy|config",
-		Short:             "Print the JSON Schema of a report, a policy or sandgauge.yaml",
+		Short:             "Print the JSON Schema of a report, a policy or the config",
 		Example:           "  sandgauge schema policy > policy.schema.json",
 		ValidArgsFunction: cobra.FixedCompletions(schemas.Names, cobra.ShellCompDirectiveNoFileComp),
 		RunE: func(_ *cobra.Command, args []string) error {

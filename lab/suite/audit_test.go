@@ -23,13 +23,17 @@ type outcome struct {
 
 func (u user) sandgauge(t *testing.T, args ...string) outcome {
 	t.Helper()
-	cmd := u.command(slices.Concat([]string{"sandgauge"}, args)...)
-	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil {
-		t.Fatal(err)
+	for try := 1; ; try++ {
+		cmd := u.command(slices.Concat([]string{"sandgauge"}, args)...)
+		var stdout, stderr bytes.Buffer
+		cmd.Stdout, cmd.Stderr = &stdout, &stderr
+		if err := cmd.Run(); cmd.ProcessState == nil {
+			t.Fatal(err)
+		}
+		if !guestDied(t, try, stderr.String()) {
+			return outcome{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+		}
 	}
-	return outcome{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
 
 // audited is the report of one target.

@@ -62,11 +62,26 @@ func (u user) script(text string) (string, error) {
 // sh runs a script that must succeed, and returns its output.
 func (u user) sh(t *testing.T, text string) string {
 	t.Helper()
-	out, err := u.script(text)
-	if err != nil {
-		t.Fatal(err)
+	for try := 1; ; try++ {
+		out, err := u.script(text)
+		if err == nil {
+			return out
+		}
+		if !guestDied(t, try, err.Error()) {
+			t.Fatal(err)
+		}
 	}
-	return out
+}
+
+// guestDied reports a failure that is worth another try: on emulated KVM, a
+// guest of msb now and then dies while it boots, before anything of ours runs.
+func guestDied(t *testing.T, try int, stderr string) bool {
+	t.Helper()
+	died := try < 3 && strings.Contains(stderr, "before agent relay became available")
+	if died {
+		t.Log("msb's guest died while booting; trying again")
+	}
+	return died
 }
 
 func await(what string, happened func() bool) error {

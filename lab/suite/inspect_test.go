@@ -125,7 +125,7 @@ func TestInspectCrun(t *testing.T) {
 func TestInspectMicrosandbox(t *testing.T) {
 	needRootDir(t)
 	t.Cleanup(func() { _, _ = root.script("MSB_BACKEND=local msb remove --force kept") })
-	root.sh(t, "MSB_BACKEND=local msb create "+rootDir+" --name kept --max-duration 10m --quiet </dev/null")
+	root.sh(t, "MSB_BACKEND=local msb create --replace "+rootDir+" --name kept --max-duration 10m --quiet </dev/null")
 	found := root.inspect(t, "--all")
 	i := slices.IndexFunc(found, func(a audited) bool { return a.Engine.Name == "libkrun" })
 	if i < 0 {

@@ -11,8 +11,9 @@ import (
 
 // It logs the figures of docs/lab.md. The audits are those of the other tests.
 func TestBesideThePaper(t *testing.T) {
+	micro := defaultMicrosandbox(t)
 	t.Parallel()
-	micro, gvisor, privileged := defaultMicrosandbox(t), dockerWithRunsc(t), privilegedDocker(t)
+	gvisor, privileged := dockerWithRunsc(t), privilegedDocker(t)
 	for i, a := range []audited{micro, gvisor, privileged, defaultDocker(t), defaultPodman(t)} {
 		names := func(family string, result report.Result) string {
 			return strings.Join(a.Checks.Family(family).With(result).Names(), " ")
