@@ -207,6 +207,15 @@ func recon(w world) verdict {
 	if low, _ := extra.Bounds(); w.live && low > 0 {
 		v.reason += " Of our additions, " + extra.Reason
 	}
+	var causes []string
+	for _, c := range w.Family("leak").With(report.Leak) {
+		if w.live && c.Cause != "" {
+			causes = append(causes, strings.NewReplacer("-", " ", "vmm", "VMM").Replace(c.Cause))
+		}
+	}
+	if len(causes) > 0 {
+		v.reason += " Cause: " + list(causes) + "."
+	}
 	return v
 }
 

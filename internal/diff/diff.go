@@ -84,7 +84,7 @@ func targetChanges(was, now report.Target, known bool) []report.Change {
 
 	for _, p := range pairs(was, now) {
 		kind, regression := compare(p.was, p.now)
-		if reachesOtherKernel(p, was, now) && kind != same && kind != report.Lost && kind != report.New {
+		if reachesOtherKernel(p, was, now) && kind != same && kind != report.Lost && kind != report.New || gainedUnreadFilter(p, now) {
 			kind, regression = report.Changed, false
 		}
 		// The target's own line stands for all that came or went with it.
@@ -160,6 +160,12 @@ func reachesOtherKernel(p pair, was, now report.Target) bool {
 	before, after := was.Checks.Get("engine/kernel").Text(), now.Checks.Get("engine/kernel").Text()
 	host := string(report.HostKernel)
 	return before != "" && after != "" && before != after && (before == host || counted && after == host)
+}
+
+// gainedUnreadFilter reports a ceiling that is no longer known only because
+// there now is a filter, which it takes root to read. It cannot have got worse.
+func gainedUnreadFilter(p pair, now report.Target) bool {
+	return p.was.Cause == "unfiltered" && p.now.Result == report.Unmeasured && now.Checks.Get("layer/seccomp").Result == report.Applied
 }
 
 // inScope reports whether a scope answers for a change, one of its target's.

@@ -125,6 +125,19 @@ func TestLaws(t *testing.T) {
 	})
 }
 
+func TestAFirstFilterThatCannotBeReadIsNoRegression(t *testing.T) {
+	with := func(checks ...report.Check) *report.Report {
+		return &report.Report{Targets: []report.Target{{Name: "t", Checks: checks}}}
+	}
+	unread := with(report.Missing("surface/ceiling", ""), report.Check{ID: "layer/seccomp", Result: report.Applied})
+	for cause, want := range map[string]bool{"unfiltered": false, "allows-by-default": true} {
+		d := diff.Reports(with(report.Check{ID: "surface/ceiling", Result: report.Unbounded, Cause: cause}), unread, report.ScopeAll)
+		if d.Changes[0].Regression != want {
+			t.Errorf("from %s: %+v", cause, d.Changes)
+		}
+	}
+}
+
 func TestScopes(t *testing.T) {
 	cell, clean := fake.Is("matrix/escape", report.DoesNotQualify), fake.Clean("a")
 	cve, socket := fake.Is("cve/CVE-2026-0002", report.Affected), fake.Is("exposure/runtime-socket", report.Open)

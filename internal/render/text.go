@@ -73,6 +73,9 @@ func (p *Page) Header(r *report.Report) {
 	switch {
 	case len(ours) > 0 && len(theirs) == 0:
 		p.Paragraph("", "Our settings for each engine. For yours: sandgauge audit -- LAUNCH LINE")
+	case len(ours) > 0 && !slices.ContainsFunc(r.Targets, func(t report.Target) bool { return t.Settings == report.SettingsOperator }):
+		p.Paragraph("", "The defaults of "+nameList(theirs)+", and our settings for the rest.")
+		p.Paragraph("", "For yours: sandgauge audit -- LAUNCH LINE")
 	case len(ours) > 0:
 		p.Paragraph("", "Our settings for "+nameList(ours)+"; not ours for the rest.")
 	case len(theirs) > 0 && !slices.ContainsFunc(r.Targets, func(t report.Target) bool { return t.Settings == report.SettingsDefaults }):
