@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -46,8 +47,8 @@ func machine(base string, cpus uint) []string {
 	}
 }
 
-func boot(ctx context.Context, base, work string, opt options) error {
-	ctx, cancel := context.WithTimeout(ctx, opt.timeout+bootLimit)
+func boot(parent context.Context, base, work string, opt options) error {
+	ctx, cancel := context.WithTimeout(parent, opt.timeout+bootLimit)
 	defer cancel()
 	argv := machine(base, opt.cpus)
 	if opt.cluster {
@@ -71,6 +72,13 @@ func boot(ctx context.Context, base, work string, opt options) error {
 	err = cmd.Wait()
 	if result.status == "" {
 		console, _ := os.ReadFile(filepath.Join(work, "console.log")) // the emulator may not have started
+		// With several processors, QEMU 7.2 can run code that another has just
+		// patched, and the kernel dies on a breakpoint that is no longer there.
+		if opt.cpus > 1 && result.failed+result.skipped == 0 && bytes.Contains(console, []byte("int3: 0000")) {
+			log.Print("the emulator tripped over the kernel's own code patching; starting again with one processor")
+			opt.cpus = 1
+			return boot(parent, base, work, opt)
+		}
 		return errors.Join(fmt.Errorf("the machine stopped before the tests ended; its console:\n%s", lastLines(string(console))), ctx.Err(), err)
 	}
 	log.Printf("%d passed, %d failed, %d skipped, in %v", result.passed, result.failed, result.skipped, time.Since(started).Round(time.Second))

@@ -38,7 +38,7 @@ func main() {
 	var opt options
 	flag.StringVar(&opt.pattern, "run", "", "run only the tests that match `PATTERN`, as in go test")
 	flag.StringVar(&opt.cache, "cache", userCache, "keep the disk in `FOLDER`")
-	flag.DurationVar(&opt.timeout, "timeout", 40*time.Minute, "stop the tests after `DURATION`")
+	flag.DurationVar(&opt.timeout, "timeout", 50*time.Minute, "stop the tests after `DURATION`")
 	flag.UintVar(&opt.cpus, "cpus", 2, "give the lab host `N` processors; on a busy machine, 1 is faster")
 	flag.BoolVar(&opt.shell, "shell", false, "run no test: give standard input to a root shell on the lab host")
 	flag.BoolVar(&opt.cluster, "cluster", false, "add the programs and the tests of Kubernetes")
