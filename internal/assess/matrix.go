@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/catalog"
+	"github.com/sandgauge/sandgauge/internal/prose"
 	"github.com/sandgauge/sandgauge/internal/report"
 )
 
@@ -172,9 +173,9 @@ func paperEscape(w world) verdict {
 	low, _ := escapes.Bounds()
 	switch {
 	case w.atLeast(escapes, 3) && w.unfilteredHost():
-		return verdict{report.DoesNotQualify, sprintf("%s in 24 months, and no filter before the host kernel.", plural(low, "Escape CVE")), ""}
+		return verdict{report.DoesNotQualify, sprintf("%s in 24 months, and no filter before the host kernel.", prose.Count(low, "Escape CVE")), ""}
 	case w.atLeast(escapes, 1):
-		reason := sprintf("%s in 24 months", plural(low, "Escape CVE"))
+		reason := sprintf("%s in 24 months", prose.Count(low, "Escape CVE"))
 		if cves := w.Family("cve"); len(cves) > 0 && len(cves.With(report.NotAffected)) == len(cves) {
 			reason += "; none affects this build"
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/catalog"
 	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/prose"
 	"github.com/sandgauge/sandgauge/internal/report"
 	"github.com/sandgauge/sandgauge/internal/seccomp"
 	"github.com/sandgauge/sandgauge/internal/wire"
@@ -84,7 +85,7 @@ func (s *sandbox) ioctls() report.Check {
 			}
 		}
 	}
-	reason := sprintf("Of 10 commands. Opened %d of %d sampled, among %s", opened, sampled, plural(total, "character device"))
+	reason := sprintf("Of 10 commands. Opened %d of %d sampled, among %s", opened, sampled, prose.Count(total, "character device"))
 	if len(openErrors) > 0 {
 		reason += "; open errors: " + some(openErrors)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/sandgauge/sandgauge/internal/prose"
 	"github.com/sandgauge/sandgauge/internal/wire"
 )
 
@@ -14,13 +15,7 @@ var sprintf = fmt.Sprintf
 func list(words []string) string { return strings.Join(distinct(words), ", ") }
 
 // some lists the first few words, and counts the rest.
-func some(words []string) string {
-	const few = 4
-	if words = distinct(words); len(words) > few {
-		return sprintf("%s and %d more", list(words[:few-1]), len(words)-few+1)
-	}
-	return list(words)
-}
+func some(words []string) string { return prose.Some(distinct(words), 4) }
 
 // distinct drops repeats and keeps the order.
 func distinct(words []string) []string {
@@ -30,13 +25,6 @@ func distinct(words []string) []string {
 		seen[w] = true
 		return repeat
 	})
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return sprintf("%d %ss", n, noun)
 }
 
 // sentence starts a clause with a capital, and ends it with a full stop.

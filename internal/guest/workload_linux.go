@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandgauge/sandgauge/internal/bounded"
 	"github.com/sandgauge/sandgauge/internal/wire"
 )
 
@@ -120,7 +121,7 @@ func runCommand(argv []string, limit time.Duration) ([]byte, error) {
 		return nil, errors.New("no command was given")
 	}
 	// A pipe stands in for /dev/null, which the sandbox may lack.
-	var output tail
+	var output bounded.Tail
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
@@ -132,12 +133,4 @@ func runCommand(argv []string, limit time.Duration) ([]byte, error) {
 		return output, err
 	}
 	return nil, nil
-}
-
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	*t = append(*t, p...)
-	*t = (*t)[max(0, len(*t)-1024):]
-	return len(p), nil
 }

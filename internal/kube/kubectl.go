@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sandgauge/sandgauge/internal/bounded"
 	"github.com/sandgauge/sandgauge/internal/driver"
 	"github.com/sandgauge/sandgauge/internal/driver/process"
 )
@@ -98,7 +99,7 @@ type running struct {
 	io.WriteCloser
 	cmd    *exec.Cmd
 	stop   context.CancelFunc
-	stderr head
+	stderr bounded.Head
 }
 
 func start(ctx context.Context, argv []string) (Stream, error) {
@@ -130,13 +131,4 @@ func (r *running) Close() error {
 		return nil
 	}
 	return complaint(&driver.Exit{Status: r.cmd.ProcessState.String(), Stderr: r.stderr})
-}
-
-// head keeps the start of what is written to it.
-type head []byte
-
-func (h *head) Write(p []byte) (int, error) {
-	const size = 4 << 10
-	*h = append(*h, p[:min(len(p), size-len(*h))]...)
-	return len(p), nil
 }

@@ -15,7 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/sandgauge/sandgauge/internal/userfile"
+	"github.com/sandgauge/sandgauge/internal/plaintext"
 )
 
 // MaxManifest is the largest manifest that is read.
@@ -82,7 +82,7 @@ func without(object fields, keys ...string) fields {
 // ParseManifest reads a file that holds one pod, or one object with a pod
 // template. container may be empty if the pod has only one.
 func ParseManifest(file string, data []byte, container string) (Template, error) {
-	owner, pod, err := onlyPod(userfile.Text(data))
+	owner, pod, err := onlyPod(plaintext.Clean(data))
 	var t Template
 	if err == nil {
 		t, err = newTemplate(pod, container)

@@ -8,13 +8,14 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sandgauge/sandgauge/internal/prose"
 	"github.com/sandgauge/sandgauge/internal/upstream"
 )
 
 // Database writes the state of the advisory database.
 func Database(w io.Writer, s upstream.Status, opt Options) error {
 	p := &Page{Colour: opt.Colour}
-	p.Paragraph("", fmt.Sprintf("Advisories of %s, %s old. %s", s.Date, counted(strconv.Itoa(s.AgeDays), "day"), s.Caveat))
+	p.Paragraph("", fmt.Sprintf("Advisories of %s, %s old. %s", s.Date, prose.Count(strconv.Itoa(s.AgeDays), "day"), s.Caveat))
 	p.Paragraph("File: ", cmp.Or(s.File, "none yet; this is the built-in database"))
 	p.Blank()
 	widths := []int{18, 12, 18, 10, 22}
@@ -78,7 +79,7 @@ type Import struct {
 func Imported(w io.Writer, im Import) error {
 	p := &Page{}
 	p.Paragraph("", fmt.Sprintf("Read %s: %d about a covered engine, %d new or changed. Skipped %d.",
-		counted(strconv.Itoa(im.Read), "record"), im.Relevant, im.Changed, im.Skipped))
+		prose.Count(strconv.Itoa(im.Read), "record"), im.Relevant, im.Changed, im.Skipped))
 	before, gone := map[string]upstream.Standing{}, map[string]bool{}
 	for _, e := range im.Before.Engines {
 		for _, a := range e.Advisories {

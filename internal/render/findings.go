@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/catalog"
+	"github.com/sandgauge/sandgauge/internal/prose"
 	"github.com/sandgauge/sandgauge/internal/report"
 )
 
@@ -111,9 +112,4 @@ func pick(n int, one, many string) string {
 }
 
 // someOf names the last, and so the newest, and counts the rest.
-func someOf(names []string) string {
-	if len(names) == 1 {
-		return names[0]
-	}
-	return fmt.Sprintf("%s and %d more", names[len(names)-1], len(names)-1)
-}
+func someOf(names []string) string { return prose.AndMore(names[len(names)-1], len(names)-1) }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sandgauge/sandgauge/internal/prose"
 	"github.com/sandgauge/sandgauge/internal/report"
 )
 
@@ -52,7 +53,7 @@ func Against(r *report.Report) string {
 	if d := r.Diff; d != nil && d.Scope != report.ScopeAll {
 		text += fmt.Sprintf(" Scope: %s.", d.Scope)
 		if d.OutOfScope > 0 {
-			text += fmt.Sprintf(" %s outside it.", counted(strconv.Itoa(d.OutOfScope), "regression"))
+			text += fmt.Sprintf(" %s outside it.", prose.Count(strconv.Itoa(d.OutOfScope), "regression"))
 		}
 	}
 	if len(r.Gate.Requirements) == 0 {

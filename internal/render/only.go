@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandgauge/sandgauge/internal/prose"
 	"github.com/sandgauge/sandgauge/internal/report"
 )
 
@@ -40,7 +41,7 @@ func Only(w io.Writer, r *report.Report, opt Options) error {
 			}
 		}
 		if strings.HasPrefix(id, "cve/") {
-			p.Paragraph("", fmt.Sprintf("Of %s: %d affected, %d unknown, %d not affected.", counted(fmt.Sprint(len(r.Targets)), "target"),
+			p.Paragraph("", fmt.Sprintf("Of %s: %d affected, %d unknown, %d not affected.", prose.Count(fmt.Sprint(len(r.Targets)), "target"),
 				tally[report.Affected], tally[report.Unknown]+tally[report.Unmeasured], tally[report.NotAffected]))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/catalog"
+	"github.com/sandgauge/sandgauge/internal/prose"
 	"github.com/sandgauge/sandgauge/internal/report"
 )
 
@@ -79,13 +80,6 @@ func Amount(c report.Check) string {
 	return fmt.Sprintf("%d-%d", low, high)
 }
 
-func counted(amount, noun string) string {
-	if amount == "1" {
-		return "1 " + noun
-	}
-	return amount + " " + noun + "s"
-}
-
 var answers = map[report.Result]Cell{
 	report.Qualifies: {"yes", Good}, report.WithCaveats: {"caveats", Caveat}, report.DoesNotQualify: {"NO", Bad},
 }
@@ -123,7 +117,7 @@ func reconCell(t report.Target) Cell {
 	leaks, extra := t.Checks.Get("leakage/count"), t.Checks.Get("leakage/extra")
 	detail := ""
 	if low, _ := leaks.Bounds(); low > 0 && leaks.Result == report.Measured {
-		detail = counted(Amount(leaks), "leak")
+		detail = prose.Count(Amount(leaks), "leak")
 	} else if low, _ := extra.Bounds(); low > 0 && extra.Result == report.Measured {
 		detail = Amount(extra) + " extra"
 	}

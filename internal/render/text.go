@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandgauge/sandgauge/internal/prose"
 	"github.com/sandgauge/sandgauge/internal/report"
 )
 
@@ -88,13 +89,7 @@ func (p *Page) Header(r *report.Report) {
 	}
 }
 
-func nameList(names []string) string {
-	const most = 8
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
-	}
-	return strings.Join(names, ", ")
-}
+func nameList(names []string) string { return prose.Some(names, 8) }
 
 func (p *Page) findings(r *report.Report, all bool) {
 	findings := Findings(r)

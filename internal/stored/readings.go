@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/plaintext"
 	"github.com/sandgauge/sandgauge/internal/userfile"
 )
 
@@ -17,7 +18,7 @@ func LoadReadings(path string) (*evidence.HostFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := parseReadings(userfile.Text(data))
+	file, err := parseReadings(plaintext.Clean(data))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

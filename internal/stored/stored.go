@@ -8,8 +8,8 @@ import (
 	"fmt"
 
 	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/plaintext"
 	"github.com/sandgauge/sandgauge/internal/report"
-	"github.com/sandgauge/sandgauge/internal/userfile"
 )
 
 // MaxSize is the largest file that is read. A report takes about 30 KiB for
@@ -24,7 +24,7 @@ type Document struct {
 
 // Parse reads either kind. Fields that this build does not know are ignored.
 func Parse(name string, data []byte) (Document, error) {
-	doc, err := parse(userfile.Text(data))
+	doc, err := parse(plaintext.Clean(data))
 	if err != nil {
 		return Document{}, fmt.Errorf("%s: %w", name, err)
 	}

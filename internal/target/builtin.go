@@ -19,6 +19,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/driver/oci"
 	"github.com/sandgauge/sandgauge/internal/driver/qemu"
 	"github.com/sandgauge/sandgauge/internal/host"
+	"github.com/sandgauge/sandgauge/internal/plaintext"
 	"github.com/sandgauge/sandgauge/internal/report"
 	"github.com/sandgauge/sandgauge/internal/userfile"
 )
@@ -122,7 +123,7 @@ func setUpOCI(t *audit.Target, spec config.Target, _ Request) error {
 		if err != nil {
 			return badInput{err}
 		}
-		d.Patches, t.Settings = [][]byte{userfile.Text(patch)}, report.SettingsOperator
+		d.Patches, t.Settings = [][]byte{plaintext.Clean(patch)}, report.SettingsOperator
 		if _, err := d.Spec(); err != nil {
 			return badInput{fmt.Errorf("%s: %w", spec.Patch, err)}
 		}

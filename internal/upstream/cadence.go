@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sandgauge/sandgauge/internal/prose"
 	"github.com/sandgauge/sandgauge/internal/report"
 )
 
@@ -203,10 +204,7 @@ func headline(findings []finding) string {
 			first = f
 		}
 	}
-	if len(findings) == 1 {
-		return first.ID
-	}
-	return fmt.Sprintf("%s and %d more", first.ID, len(findings)-1)
+	return prose.AndMore(first.ID, len(findings)-1)
 }
 
 func (j *judgement) remedy(affected bool) string {

@@ -3,6 +3,7 @@ package upstream
 import (
 	"fmt"
 
+	"github.com/sandgauge/sandgauge/internal/prose"
 	"github.com/sandgauge/sandgauge/internal/report"
 )
 
@@ -51,7 +52,7 @@ func (f Fuzzing) Tier() (int, string) {
 		CINone: "runs none", CIBuilds: "only builds them", CISmoke: "only smoke-tests a fuzzer",
 		CIRuns: "runs them briefly", CIScheduled: "runs them on a schedule",
 	}[f.CI]
-	reason := fmt.Sprintf("%s in the tree; CI %s", plural(f.Harnesses, "harness file"), use)
+	reason := fmt.Sprintf("%s in the tree; CI %s", prose.Count(f.Harnesses, "harness file"), use)
 	if f.OSSFuzz {
 		reason += "; enrolled in OSS-Fuzz"
 	}
@@ -80,7 +81,7 @@ func (j *judgement) credited() report.Check {
 			credited++
 		}
 	}
-	reason := fmt.Sprintf("Of %s in the window, those whose fix commit credits a fuzzer.", plural(len(window), "CVE"))
+	reason := fmt.Sprintf("Of %s in the window, those whose fix commit credits a fuzzer.", prose.Count(len(window), "CVE"))
 	if unread > 0 {
 		reason += fmt.Sprintf(" For %d the commit is not known.", unread)
 	}

@@ -208,10 +208,3 @@ func (j *judgement) upgrade() (best version.Version, left int) {
 	}
 	return best, left
 }
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

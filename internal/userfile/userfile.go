@@ -3,7 +3,6 @@
 package userfile
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/rand"
 	"errors"
@@ -12,9 +11,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Read returns the content of a file of at most limit bytes.
@@ -24,6 +20,9 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, describe(path, err)
 	}
 	defer f.Close()
+	if st, err := f.Stat(); err == nil && st.Mode().IsRegular() && st.Size() > limit {
+		return nil, tooLarge(path, limit)
+	}
 	return ReadFrom(f, path, limit)
 }
 
@@ -34,18 +33,13 @@ func ReadFrom(r io.Reader, name string, limit int64) ([]byte, error) {
 		return nil, describe(name, err)
 	}
 	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("%s: larger than the limit of %d KiB", name, limit>>10)
+		return nil, tooLarge(name, limit)
 	}
 	return data, nil
 }
 
-// Text undoes what editors and shells do to a text file: a byte order mark,
-// UTF-16 (as PowerShell writes it) and CRLF.
-func Text(data []byte) []byte {
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
-		data = decoded
-	}
-	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+func tooLarge(name string, limit int64) error {
+	return fmt.Errorf("%s: larger than the limit of %d MiB", name, limit>>20)
 }
 
 // Write replaces the file at path in one step, so that a failure leaves the

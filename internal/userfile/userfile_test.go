@@ -22,10 +22,10 @@ func TestWriteFollowsALinkAndNeverWidens(t *testing.T) {
 }
 
 func TestReadRefusesWhatIsTooLarge(t *testing.T) {
-	if _, err := ReadFrom(strings.NewReader(strings.Repeat("x", 1024)), "f", 1024); err != nil {
+	if _, err := ReadFrom(strings.NewReader(strings.Repeat("x", 1<<20)), "f", 1<<20); err != nil {
 		t.Error(err)
 	}
-	if _, err := ReadFrom(strings.NewReader(strings.Repeat("x", 1025)), "f", 1024); err == nil || err.Error() != "f: larger than the limit of 1 KiB" {
+	if _, err := ReadFrom(strings.NewReader(strings.Repeat("x", 1<<20+1)), "f", 1<<20); err == nil || err.Error() != "f: larger than the limit of 1 MiB" {
 		t.Error(err)
 	}
 }

@@ -14,8 +14,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/sandgauge/sandgauge/internal/plaintext"
 	"github.com/sandgauge/sandgauge/internal/suggest"
-	"github.com/sandgauge/sandgauge/internal/userfile"
 )
 
 // maxMerges bounds the work that nested merge keys can ask for.
@@ -34,7 +34,7 @@ type Value struct {
 // empty mapping.
 func Parse(file string, data []byte) (Value, error) {
 	top := Value{node: &yaml.Node{Kind: yaml.MappingNode}, file: file, line: 1}
-	text := userfile.Text(data)
+	text := plaintext.Clean(data)
 	dec := yaml.NewDecoder(bytes.NewReader(text))
 	for found := false; ; {
 		var doc yaml.Node

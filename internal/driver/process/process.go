@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sandgauge/sandgauge/internal/bounded"
 	"github.com/sandgauge/sandgauge/internal/driver"
 	"github.com/sandgauge/sandgauge/internal/host"
 	"github.com/sandgauge/sandgauge/internal/scratch"
@@ -71,7 +72,7 @@ type launch struct {
 	seen map[int]uint64
 
 	stdin, stdout, stderr *os.File
-	errorText             tail
+	errorText             bounded.Tail
 	streams               sync.WaitGroup
 	// exited, silent and refused are closed when the launcher has exited, its
 	// output has ended, and the job has refused more of it.
@@ -232,14 +233,4 @@ func closeAll(files ...*os.File) {
 	for _, f := range files {
 		f.Close()
 	}
-}
-
-// tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	const size = 4 << 10
-	*t = append(*t, p[max(0, len(p)-size):]...)
-	*t = (*t)[max(0, len(*t)-size):]
-	return len(p), nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/sandgauge/sandgauge/internal/bounded"
 	"github.com/sandgauge/sandgauge/internal/driver"
 	"github.com/sandgauge/sandgauge/internal/scratch"
 )
@@ -28,8 +29,8 @@ func Step(ctx context.Context, argv []string, stdin io.Reader) (string, error) {
 
 func step(ctx context.Context, argv []string, stdin io.Reader, start func(*exec.Cmd) error) (string, error) {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	var stdout answer
-	var stderr tail
+	stdout := bounded.Whole{Limit: maxAnswer}
+	var stderr bounded.Tail
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &stdout, &stderr
 	// In its own session it has no terminal to prompt on, and Ctrl-C reaches it
 	// only through ctx.
@@ -43,27 +44,12 @@ func step(ctx context.Context, argv []string, stdin io.Reader, start func(*exec.
 	switch {
 	case cmd.ProcessState == nil:
 		return "", fmt.Errorf("it could not be started: %w", err)
-	case stdout.full:
-		return "", errFlood
+	case stdout.Over:
+		return "", fmt.Errorf("the launcher printed more than %d MiB", maxAnswer>>20)
 	case !cmd.ProcessState.Success():
 		return "", &driver.Exit{Status: cmd.ProcessState.String(), Stderr: stderr}
 	}
-	return strings.TrimSpace(string(stdout.text)), nil
-}
-
-var errFlood = fmt.Errorf("the launcher printed more than %d MiB", maxAnswer>>20)
-
-type answer struct {
-	text []byte
-	full bool
-}
-
-func (a *answer) Write(p []byte) (int, error) {
-	if a.full = len(a.text)+len(p) > maxAnswer; a.full {
-		return 0, errFlood
-	}
-	a.text = append(a.text, p...)
-	return len(p), nil
+	return strings.TrimSpace(string(stdout.Data)), nil
 }
 
 // settleLimit is how long a Make may go on after it was called off.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
+	"github.com/sandgauge/sandgauge/internal/plaintext"
 	"github.com/sandgauge/sandgauge/internal/userfile"
 )
 
@@ -61,7 +62,7 @@ func Authorities(path string) (*x509.CertPool, error) {
 	if err != nil {
 		pool = x509.NewCertPool()
 	}
-	if !pool.AppendCertsFromPEM(userfile.Text(pem)) {
+	if !pool.AppendCertsFromPEM(plaintext.Clean(pem)) {
 		return nil, fmt.Errorf("%s: it holds no certificate in PEM form", path)
 	}
 	return pool, nil

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/sandgauge/sandgauge/internal/plaintext"
 	"github.com/sandgauge/sandgauge/internal/seccomp"
 	"github.com/sandgauge/sandgauge/internal/suggest"
-	"github.com/sandgauge/sandgauge/internal/userfile"
 )
 
 // MaxSize is the limit on a file, in bytes.
@@ -67,7 +67,7 @@ func Parse(data []byte, opts Options) (*Profile, error) {
 }
 
 func parse(data []byte, opts Options) (*Profile, error) {
-	text := userfile.Text(data)
+	text := plaintext.Clean(data)
 	// Every valid instruction holds a zero byte, and none starts with a brace.
 	switch trimmed := bytes.TrimSpace(text); {
 	case len(trimmed) == 0:

@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/sandgauge/sandgauge/internal/plaintext"
 	"github.com/sandgauge/sandgauge/internal/report"
 	"github.com/sandgauge/sandgauge/internal/suggest"
 	"github.com/sandgauge/sandgauge/internal/upstream"
@@ -34,7 +35,7 @@ func (im *Importer) OwnFile(path string) error {
 
 func (im *Importer) own(path string, data []byte) error {
 	var entries []*ownEntry
-	for decoder := yaml.NewDecoder(bytes.NewReader(userfile.Text(data))); ; {
+	for decoder := yaml.NewDecoder(bytes.NewReader(plaintext.Clean(data))); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/sandgauge/sandgauge/internal/bounded"
 )
 
 // MaxFile bounds a file that is read. A larger one counts as unread.
@@ -91,7 +93,7 @@ func (r *Repo) batch(ctx context.Context, objects []string, visit func(int, []by
 		fmt.Fprintln(&names, strings.ReplaceAll(name, "\n", "?"))
 	}
 	cmd := r.command(ctx, "cat-file", "--batch", "--buffer")
-	stderr := &bounded{left: 1 << 20}
+	stderr := new(bounded.Tail)
 	cmd.Stdin, cmd.Stderr = &names, stderr
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
@@ -130,8 +132,8 @@ func (r *Repo) batch(ctx context.Context, objects []string, visit func(int, []by
 }
 
 // stopped ends a command whose output broke off, and says why it did.
-func stopped(cmd *exec.Cmd, stderr *bounded) error {
+func stopped(cmd *exec.Cmd, stderr *bounded.Tail) error {
 	_ = cmd.Process.Kill() // it has most likely gone already
 	_ = cmd.Wait()
-	return failure(io.ErrUnexpectedEOF, stderr.data)
+	return failure(io.ErrUnexpectedEOF, *stderr)
 }

@@ -19,6 +19,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandgauge/sandgauge/internal/bounded"
 	"github.com/sandgauge/sandgauge/internal/report"
 )
 
@@ -84,15 +85,15 @@ func (r *Repo) run(ctx context.Context, stdin io.Reader, args ...string) ([]byte
 }
 
 func output(cmd *exec.Cmd) ([]byte, error) {
-	stdout, stderr := &bounded{left: maxOutput}, &bounded{left: 1 << 20}
+	stdout, stderr := &bounded.Whole{Limit: maxOutput}, new(bounded.Tail)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, stderr, time.Second
 	if err := cmd.Run(); err != nil {
-		if stdout.left < 0 {
+		if stdout.Over {
 			return nil, fmt.Errorf("git printed more than the limit of %d MiB", maxOutput>>20)
 		}
-		return nil, failure(err, stderr.data)
+		return nil, failure(err, *stderr)
 	}
-	return stdout.data, nil
+	return stdout.Data, nil
 }
 
 // failure returns git's own last complaint.
@@ -106,19 +107,6 @@ func failure(err error, stderr []byte) error {
 		return fmt.Errorf("git: %.300s", quoted[1:len(quoted)-1])
 	}
 	return fmt.Errorf("git: %w", err)
-}
-
-type bounded struct {
-	data []byte
-	left int
-}
-
-func (b *bounded) Write(p []byte) (int, error) {
-	if b.left -= len(p); b.left < 0 {
-		return 0, bytes.ErrTooLarge
-	}
-	b.data = append(b.data, p...)
-	return len(p), nil
 }
 
 // Origin returns the address that the repository was cloned from, if it says.

@@ -4,7 +4,6 @@
 package installed
 
 import (
-	"bytes"
 	"context"
 	"debug/buildinfo"
 	"os/exec"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandgauge/sandgauge/internal/bounded"
 	"github.com/sandgauge/sandgauge/internal/report"
 	"github.com/sandgauge/sandgauge/internal/upstream/version"
 )
@@ -165,28 +165,13 @@ func bannerVersion(name string, banner []byte) string {
 func run(ctx context.Context, limit int, program string, args ...string) []byte {
 	ctx, cancel := context.WithTimeout(ctx, runDeadline)
 	defer cancel()
-	out := &capped{limit: limit, full: cancel}
+	out := &bounded.Whole{Limit: limit}
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Stdout, cmd.WaitDelay = out, 100*time.Millisecond
 	if cmd.Run() != nil {
 		return nil
 	}
-	return out.data
-}
-
-type capped struct {
-	data  []byte
-	limit int
-	full  func()
-}
-
-func (c *capped) Write(p []byte) (int, error) {
-	if len(c.data)+len(p) > c.limit {
-		c.full()
-		return 0, bytes.ErrTooLarge
-	}
-	c.data = append(c.data, p...)
-	return len(p), nil
+	return out.Data
 }
 
 // distribution returns ID:VERSION_ID of os-release(5).

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sandgauge/sandgauge/internal/plaintext"
 	"github.com/sandgauge/sandgauge/internal/upstream"
 	"github.com/sandgauge/sandgauge/internal/userfile"
 )
@@ -43,7 +44,7 @@ func Load(path string) (db *upstream.DB, exists bool, err error) {
 	} else if err != nil {
 		return nil, true, err
 	}
-	stored, err := upstream.Decode(userfile.Text(data))
+	stored, err := upstream.Decode(plaintext.Clean(data))
 	if err != nil {
 		return nil, true, fmt.Errorf("%s: %w; remove the file to go back to the built-in database", path, err)
 	}

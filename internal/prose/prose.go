@@ -1,0 +1,32 @@
+// Package prose words counts and lists, the same way in every message.
+package prose
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Count returns "1 leak" or "3 leaks". The amount may be text, such as "2 to 5".
+func Count[T int | string](amount T, noun string) string {
+	if text := fmt.Sprint(amount); text != "1" {
+		return text + " " + noun + "s"
+	}
+	return "1 " + noun
+}
+
+// Some lists up to most words. Of a longer list it gives the first ones, and
+// counts the rest, which are then at least two.
+func Some(words []string, most int) string {
+	if len(words) > most {
+		return AndMore(strings.Join(words[:most-1], ", "), len(words)-most+1)
+	}
+	return strings.Join(words, ", ")
+}
+
+// AndMore returns "CVE-1 and 2 more", or only what is named if there is no more.
+func AndMore(named string, more int) string {
+	if more == 0 {
+		return named
+	}
+	return fmt.Sprintf("%s and %d more", named, more)
+}
