@@ -39,6 +39,8 @@ func read(side evidence.Readings, routes ...catalog.Route) reading {
 				r.readable, r.values = true, append(r.values, route.Values(item)...)
 			case item.Untried != "":
 				r.missing = route.Label + " was not read: " + short(item.Untried)
+			case exhausted(item.Errno) || item.Signal == "SIGKILL":
+				r.missing = sprintf("%s was not read (%s)", route.Label, ending(item))
 			case !slices.Contains([]string{"ENOENT", "ENOTDIR", "ENXIO", "ENODEV", "EINVAL"}, item.Errno):
 				// Sysfs gives the last three for a value that a device lacks.
 				r.refused = sprintf("%s (%s)", route.Label, ending(item))
@@ -122,6 +124,8 @@ func (s *sandbox) hostGap(l catalog.Leak, host reading) string {
 		return sprintf("The host's %s cannot be read. Run as root.", host.refused)
 	case !host.readable && strings.HasPrefix(l.HostRoutes()[0].Label, "/sys/") && (sysfs == nil || sysfs.FS != wire.SysFS):
 		return "The host's /sys is not mounted where sandgauge runs."
+	case !host.readable && strings.HasPrefix(l.HostRoutes()[0].Label, "/proc/") && !s.Before.Item(catalog.BootIDStep, catalog.BootIDStep.Arg).OK():
+		return "The host's /proc shows only processes where sandgauge runs."
 	}
 	return ""
 }

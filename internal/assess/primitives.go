@@ -73,6 +73,10 @@ func (s *sandbox) attempt(p catalog.Primitive, i wire.Item) report.Check {
 	return c
 }
 
+// exhausted reports an error that a workload could get round, by freeing a
+// descriptor or some memory.
+func exhausted(errno string) bool { return errno == "EMFILE" || errno == "ENFILE" || errno == "ENOMEM" }
+
 func refusal(errno string) bool { return errno == "EPERM" || errno == "EACCES" || errno == "EROFS" }
 
 // refusedByFilter puts the call to the workload's filters. Where they could not

@@ -135,7 +135,22 @@ func (s *sandbox) runtimeSocket() report.Check {
 			return grave(sprintf("A container runtime's socket (%s) is within reach%s.", short(path.Base(name)), s.where(i)))
 		}
 	}
+	for _, found := range s.sightings(evidence.ManagerSocket) {
+		if s.mayUse(found.at.Node.WriteErrno) && (found.Path != catalog.SystemBus || s.mayBeRoot()) {
+			return grave(sprintf("A socket of systemd or of its bus (%s) is within reach%s.", path.Base(found.Path), s.where(found.at)))
+		}
+	}
 	return s.closedIfCompared("No runtime's socket is within reach.")
+}
+
+// mayBeRoot reports whether the host's daemons could see the workload as root.
+func (s *sandbox) mayBeRoot() bool {
+	if s.subject == nil {
+		return true
+	}
+	held, _ := s.caps()
+	_, rootInReach := s.userNamespace()
+	return rootInReach && held&capSetUID != 0 || !s.everyThread(func(t evidence.Thread) bool { return !slices.Contains(t.UIDs, 0) })
 }
 
 func (s *sandbox) hostRoot() report.Check {

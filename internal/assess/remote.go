@@ -35,7 +35,7 @@ func (s *sandbox) unlessTheGuestsOwn(exposure string, c report.Check) report.Che
 	if s.Remote == nil || !s.Remote.OwnKernel || s.onHostKernel || c.Result != report.Open {
 		return c
 	}
-	if exposure == "host-disk" || exposure == "kernel-settings" || exposure == "runtime-socket" && len(s.sightings(evidence.RuntimeSocket)) == 0 {
+	if exposure == "host-disk" || exposure == "kernel-settings" || exposure == "runtime-socket" && len(s.sightings(evidence.RuntimeSocket))+len(s.sightings(evidence.ManagerSocket)) == 0 {
 		return report.Missing("", "What the workload can reach may be its VM's own. "+s.unseen())
 	}
 	return c

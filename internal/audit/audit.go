@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -85,8 +84,7 @@ type Relaunch func(Target) (evidence.Target, error)
 func Run(ctx context.Context, targets []Target, opt Options) []evidence.Target {
 	results := make([]evidence.Target, len(targets))
 	var group errgroup.Group
-	// More at once would eat into each other's deadlines.
-	group.SetLimit(min(max(runtime.NumCPU(), 2), 8))
+	group.SetLimit(host.AtOnce())
 	for i, t := range targets {
 		group.Go(func() error {
 			results[i] = one(ctx, t, opt)

@@ -58,6 +58,7 @@ func landmarks() []evidence.Landmark {
 		sockets = append(sockets, strings.TrimPrefix(os.Getenv(name), "unix://"))
 	}
 	add(evidence.RuntimeSocket, wire.Socket, slices.Concat(sockets, catalog.RuntimeSockets)...)
+	add(evidence.ManagerSocket, wire.Socket, catalog.ManagerSockets...)
 	return all
 }
 

@@ -26,6 +26,9 @@ var (
 		"/run/dockershim.sock", "/run/buildkit/buildkitd.sock", "/run/libvirt/libvirt-sock", "/run/libvirt/virtqemud-sock",
 		"/var/lib/lxd/unix.socket", "/var/snap/lxd/common/lxd/unix.socket", "/var/lib/incus/unix.socket",
 	}
+	// ManagerSockets lead to systemd, which starts any program for its own user.
+	// Their names are too common to go by.
+	ManagerSockets = []string{"/run/systemd/private", "/run/user/*/systemd/private", "/run/user/*/bus", SystemBus}
 	// KernelSettings make the kernel run a program as root, or stop the host.
 	KernelSettings = []string{
 		"/proc/sys/kernel/core_pattern", "/proc/sys/kernel/modprobe", "/proc/sysrq-trigger",
@@ -37,6 +40,9 @@ var (
 		"/proc/sys/kernel/printk", "/dev/net/tun", "/dev/mapper/control",
 	}
 )
+
+// SystemBus is open to all, and systemd obeys only root there.
+const SystemBus = "/run/dbus/system_bus_socket"
 
 // DangerousCaps names, by number, the capabilities each of which is a way out
 // when held in the host's user namespace: capabilities(7).
@@ -52,9 +58,9 @@ const foundByStat = "It is found with stat, access and the mount table. Nothing 
 var exposureEntries = []Entry{
 	{
 		ID: "exposure/runtime-socket", Scale: exposureScale, Grave: true,
-		What:   "Whether the socket of Docker, containerd, Podman, CRI-O, LXD or libvirt is within reach, under any name.",
-		Why:    "Whoever can talk to it can start a privileged container on the host.",
-		Limits: foundByStat + " A daemon that listens on TCP is not looked for.",
+		What:   "Whether the socket of Docker, containerd, Podman, CRI-O, LXD, libvirt or systemd is within reach, under any name. A user's session bus counts, and for root the system bus.",
+		Why:    "Whoever can talk to it can start a privileged container, or any program, on the host.",
+		Limits: foundByStat + " A socket is known by its usual path or name on the host, or from DOCKER_HOST, CONTAINER_HOST or CONTAINERD_ADDRESS. A daemon that listens elsewhere, or on TCP, is not found.",
 		Remedy: "Remove the mount that holds the socket. Mounting it read-only does not help.",
 	},
 	{

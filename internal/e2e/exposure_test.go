@@ -81,6 +81,24 @@ func TestExposuresOfRoot(t *testing.T) {
 	expect(t, s.audit(line("--unshare-all --bind dev /d")...), "exposure/host-disk=closed") // mounted nodev
 }
 
+func TestSocketsOfSystemd(t *testing.T) {
+	needRoot(t)
+	run := tempDir(t)
+	for _, name := range []string{"user/1000/bus", "dbus/system_bus_socket", "other/bus"} {
+		writeFile(t, filepath.Dir(run+"/"+name)+"/keep", "")
+		if err := os.Chmod(listen(t, run+"/"+name), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s := newShell(t).needNamespaces("bwrap", "setpriv").inNamespace("mount --bind " + run + " /run")
+	expect(t, s.audit(bwrap("--ro-bind", "/run/dbus", "/d")...), "exposure/runtime-socket=open")
+
+	s.prefix = append(s.prefix, "setpriv", "--reuid=61000", "--regid=61000", "--clear-groups")
+	for mounted, want := range map[string]string{"/": "open", "/run/user/1000/bus": "open", "/run/dbus": "closed", "/run/other": "closed"} {
+		expect(t, s.audit(bwrap("--ro-bind", mounted, "/x")...), "exposure/runtime-socket="+want)
+	}
+}
+
 func TestLeakedDescriptorOfTheRoot(t *testing.T) {
 	s := newShell(t).needNamespaces("bwrap")
 	root, err := os.Open("/")

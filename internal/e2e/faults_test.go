@@ -1,14 +1,11 @@
 package e2e
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/sandgauge/sandgauge/internal/host"
 	"github.com/sandgauge/sandgauge/internal/report"
@@ -119,101 +116,5 @@ func TestSecretsStayOutOfTheReport(t *testing.T) {
 		if strings.Contains(r.stdout, "hunter2") || !strings.Contains(r.stdout, "--unshare-all") {
 			t.Errorf("%q:\n%s", line, r.stdout)
 		}
-	}
-}
-
-func cgroupsOf(id string) []string {
-	direct, _ := filepath.Glob("/sys/fs/cgroup/" + id)
-	perController, _ := filepath.Glob("/sys/fs/cgroup/*/" + id)
-	return append(direct, perController...)
-}
-
-// slowRunc starts an audit of a runc container that never ends, and returns when
-// that runs, with the launch's id.
-func slowRunc(t *testing.T, s *shell) (*os.Process, func() result, string) {
-	t.Helper()
-	// Without the probe's output, sandgauge never releases it.
-	writeFile(t, s.dir+"/runc", "#!/bin/sh\nexec "+host.FindProgram("runc")+` "$@" >`+s.dir+"/output\n")
-	writeFile(t, s.dir+"/sandgauge.yaml", "targets: {slow: {driver: runc, path: ./runc}, stuck: {launch: sh -c 'sleep 600 & sleep 600' }}")
-	var stdout, stderr bytes.Buffer
-	cmd := s.command("audit", "slow", "stuck")
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	wait := func() result {
-		_ = cmd.Wait()
-		return result{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
-	}
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		bundles, _ := filepath.Glob(s.tmp + "/*/config.json")
-		if output, _ := os.ReadFile(s.dir + "/output"); bytes.Contains(output, []byte(`"hold"`)) && len(bundles) == 1 {
-			return cmd.Process, wait, filepath.Base(filepath.Dir(bundles[0]))
-		}
-	}
-	_ = cmd.Process.Kill()
-	t.Fatalf("the container never ran: %v", wait())
-	return nil, nil, ""
-}
-
-func TestSignalsLeaveNothing(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
-		t.Run(signal.String(), func(t *testing.T) {
-			s := newShell(t).needNamespaces("runc")
-			process, wait, id := slowRunc(t, s)
-			probes := slices.DeleteFunc(host.AllTasks().Family(func(t host.Task) bool { return t.PID == process.Pid }),
-				func(t host.Task) bool { return !strings.HasPrefix(t.Name, "sg-") })
-			if len(probes) != 1 || os.Geteuid() == 0 && len(cgroupsOf(id)) == 0 {
-				t.Errorf("nothing to clean up: probes %v, cgroups %v", probes, cgroupsOf(id))
-			}
-			if err := process.Signal(signal); err != nil {
-				t.Fatal(err)
-			}
-			r := wait()
-			if signal == syscall.SIGKILL {
-				s.audit("control") // the next run sweeps up
-			} else if r.code != 3 || r.stdout != "" || !r.says("interrupted") {
-				t.Error(r)
-			}
-			if left := append(s.marked(), slices.DeleteFunc(probes, func(t host.Task) bool { return !t.Alive() })...); len(left) > 0 || len(cgroupsOf(id)) > 0 {
-				t.Errorf("left: processes %v, cgroups %v", left, cgroupsOf(id))
-			}
-		})
-	}
-}
-
-func TestAwkwardFolders(t *testing.T) {
-	t.Run("umask 077", func(t *testing.T) {
-		s := newShell(t).needNamespaces("runc")
-		s.prefix = []string{"sh", "-c", `umask 077; exec "$@"`, "sh"}
-		s.report(0, "audit", "--quick", "control", "runc")
-	})
-	t.Run("noexec", func(t *testing.T) {
-		s := newShell(t).inNamespace(`mount -t tmpfs -o noexec none "$TMPDIR"`)
-		expect(t, s.audit("control"), "leak/uptime=leak")
-	})
-}
-
-// The quota is real, and belongs to the test's own user namespace. The Ubuntu
-// setting is a stand-in: only Ubuntu's kernel has it.
-func TestUserNamespacesForbidden(t *testing.T) {
-	const forbid = "echo 0 > /proc/sys/user/max_user_namespaces\n"
-	confined := func(script string) *shell {
-		s := newShell(t).needNamespaces("mount", "setpriv")
-		s.prefix = []string{"unshare", "--user", "--map-current-user", "--keep-caps", "--mount", "sh", "-ec",
-			script + `exec setpriv --ambient-caps=-all --inh-caps=-all "$@"`, "sh"}
-		return s.asPlainUser().needNamespaces()
-	}
-	if r := confined(forbid).run("audit", "control"); r.code != 3 || !r.says("User namespaces are forbidden here (user.max_user_namespaces=0)") {
-		t.Error(r)
-	}
-
-	ubuntu := confined(forbid + "mount -t tmpfs none /proc/sys; mkdir /proc/sys/kernel; echo 1 > /proc/sys/kernel/apparmor_restrict_unprivileged_userns\n")
-	audit, doctor := ubuntu.run("audit", "control"), ubuntu.run("doctor", "--timeout", "2s")
-	if audit.code != 3 || !audit.says("for sandgauge alone with an AppArmor profile") {
-		t.Error(audit)
-	}
-	if !doctor.says(`profile sandgauge "/usr/local/bin/sandgauge" flags=(unconfined) { userns, }`) || doctor.says("sysctl") || doctor.says("userns=0") {
-		t.Error(doctor)
 	}
 }

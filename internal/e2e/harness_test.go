@@ -9,7 +9,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -31,7 +33,7 @@ func TestMain(m *testing.M) {
 	}
 	if err == nil {
 		binary = filepath.Join(dir, "sandgauge")
-		build := exec.Command("go", "build", "-o", binary, "../../cmd/sandgauge")
+		build := exec.Command("go", "build", "-race="+raceSetting(), "-o", binary, "../../cmd/sandgauge")
 		build.Stderr = os.Stderr
 		err = build.Run()
 	}
@@ -42,6 +44,13 @@ func TestMain(m *testing.M) {
 	code := m.Run()
 	os.RemoveAll(dir)
 	os.Exit(code)
+}
+
+// raceSetting gives the program the race detector if the tests have it. A race
+// then changes its exit code.
+func raceSetting() string {
+	info, ok := debug.ReadBuildInfo()
+	return strconv.FormatBool(ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
 }
 
 // tempDir returns a folder that any user can use.
@@ -80,7 +89,7 @@ func newShell(t testing.TB) *shell {
 	s := &shell{t: t, dir: tempDir(t), tmp: tempDir(t)}
 	s.env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + tempDir(t), "TMPDIR=" + s.tmp, "SANDGAUGE_NO_KVM=1",
-		"DOCKER_HOST=unix://" + s.dir + "/no-daemon.sock",
+		"DOCKER_HOST=unix://" + s.dir + "/no-daemon.sock", "GORACE=atexit_sleep_ms=0",
 	}
 	t.Cleanup(func() {
 		if left, _ := os.ReadDir(s.tmp); len(left) > 0 {
@@ -132,10 +141,14 @@ func (s *shell) run(args ...string) result {
 // report runs a command with --format json, and wants the given exit code.
 func (s *shell) report(code int, command string, args ...string) *report.Report {
 	s.t.Helper()
-	r := s.run(slices.Concat([]string{command, "--format", "json"}, args)...)
+	return s.run(slices.Concat([]string{command, "--format", "json"}, args)...).report(s.t, code)
+}
+
+func (r result) report(t testing.TB, code int) *report.Report {
+	t.Helper()
 	var doc report.Report
 	if err := json.Unmarshal([]byte(r.stdout), &doc); err != nil || r.code != code {
-		s.t.Fatalf("%s %q: want exit %d and a report (%v), got exit %d: %s", command, args, code, err, r.code, r.stderr)
+		t.Fatalf("want exit %d and a report (%v), got exit %d: %s", code, err, r.code, r.stderr)
 	}
 	return &doc
 }

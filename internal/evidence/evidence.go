@@ -137,6 +137,7 @@ const (
 	HomeDir       LandmarkKind = "home"
 	ProcDir       LandmarkKind = "proc"
 	RuntimeSocket LandmarkKind = "socket"
+	ManagerSocket LandmarkKind = "manager-socket"
 )
 
 // Features says which layers the host offers.

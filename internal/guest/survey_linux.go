@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandgauge/sandgauge/internal/mountinfo"
 	"github.com/sandgauge/sandgauge/internal/wire"
 )
@@ -81,7 +83,9 @@ func (s *surveyor) visit(name string, next trail) {
 			s.partial = "there are too many mounts and devices"
 			return
 		}
-		node, _ = StatNode(name) // what the probe cannot reach, the workload cannot
+		var err error
+		node, err = StatNode(name)
+		s.note(err)
 		s.seen[name] = node
 		switch {
 		case node == nil:
@@ -95,7 +99,8 @@ func (s *surveyor) visit(name string, next trail) {
 	if node == nil || node.Type != wire.Dir || len(next) == 0 {
 		return
 	}
-	entries, whole := list(name)
+	entries, err := list(name)
+	s.note(err)
 	for _, e := range entries {
 		child := path.Join(name, e.Name())
 		switch below, wanted := next[e.Name()]; {
@@ -108,7 +113,7 @@ func (s *surveyor) visit(name string, next trail) {
 			s.visit(child, below)
 		}
 	}
-	if !whole {
+	if err != nil || len(entries) == maxEntries {
 		// A directory that cannot be listed may still be searched.
 		for _, child := range slices.Sorted(maps.Keys(next)) {
 			s.visit(path.Join(name, child), next[child])
@@ -116,15 +121,27 @@ func (s *surveyor) visit(name string, next trail) {
 	}
 }
 
-func list(dir string) (entries []fs.DirEntry, whole bool) {
+// note lets most errors pass: what the probe cannot reach, the workload cannot.
+// But a workload could free a descriptor, or some memory.
+func (s *surveyor) note(err error) {
+	if errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) || errors.Is(err, unix.ENOMEM) {
+		s.partial = "the probe ran short of descriptors or memory (" + errnoName(err) + ")"
+	}
+}
+
+// list returns up to maxEntries of a directory's entries.
+func list(dir string) ([]fs.DirEntry, error) {
 	f, err := os.Open(dir)
 	if err != nil {
-		return nil, false
+		return nil, err
 	}
 	defer f.Close()
-	entries, err = f.ReadDir(maxEntries)
+	entries, err := f.ReadDir(maxEntries)
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
-	return entries, (err == nil || errors.Is(err, io.EOF)) && len(entries) < maxEntries
+	if errors.Is(err, io.EOF) {
+		return nil, nil
+	}
+	return entries, err
 }
 
 func isDir(name string) bool {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandgauge/sandgauge/internal/evidence"
 	"github.com/sandgauge/sandgauge/internal/report"
 )
@@ -24,7 +26,11 @@ func exists(path string) bool {
 
 // Describe returns what a report says of this machine.
 func Describe() report.Host {
-	return report.Host{OS: runtime.GOOS, Arch: runtime.GOARCH, Kernel: setting("/proc/sys/kernel/osrelease"), Root: os.Geteuid() == 0}
+	h := report.Host{OS: runtime.GOOS, Arch: runtime.GOARCH, Root: os.Geteuid() == 0}
+	if name := new(unix.Utsname); h.OS == "linux" && unix.Uname(name) == nil {
+		h.Kernel = unix.ByteSliceToString(name.Release[:])
+	}
+	return h
 }
 
 // Features returns the layers that this machine offers.

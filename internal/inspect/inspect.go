@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -84,7 +83,7 @@ func Read(ctx context.Context, sandboxes []Chosen, opt Options) ([]evidence.Targ
 	}}
 	results := make([]evidence.Target, len(sandboxes))
 	var group errgroup.Group
-	group.SetLimit(min(max(runtime.NumCPU(), 2), 8))
+	group.SetLimit(host.AtOnce())
 	for i, s := range sandboxes {
 		group.Go(func() error {
 			t, err := within(ctx, opt.Timeout, func(ctx context.Context) evidence.Target { return r.sandbox(ctx, s) })

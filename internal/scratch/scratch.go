@@ -37,12 +37,24 @@ var folderName = regexp.MustCompile(`^` + prefix + `[a-z2-7]{16}$`)
 type Dir struct {
 	Path string
 	lock *os.File
+	// cut is set if the launch did not clean up after itself.
+	cut bool
 }
 
 // bases lists where a folder may go, best first.
 func bases() []string {
 	list := []string{os.TempDir(), os.Getenv("XDG_RUNTIME_DIR"), "/var/tmp", "/dev/shm"}
 	return slices.DeleteFunc(list, func(dir string) bool { return dir == "" })
+}
+
+// resolve returns a path as the mount table would give it. Runtimes too refuse
+// a root whose path is relative or passes through a link.
+func resolve(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
 }
 
 // New makes a folder from which programs can be run.
@@ -62,11 +74,7 @@ func New() (*Dir, error) {
 }
 
 func create(base string) (*Dir, error) {
-	// Runtimes refuse a root whose path is relative or passes through a link.
-	base, err := filepath.Abs(base)
-	if err == nil {
-		base, err = filepath.EvalSymlinks(base)
-	}
+	base, err := resolve(base)
 	if err != nil {
 		return nil, err
 	}
@@ -171,16 +179,25 @@ func (d *Dir) Undo(argv ...string) error {
 // Undone says that the launch has cleaned up after itself.
 func (d *Dir) Undone() { os.Remove(filepath.Join(d.Path, journalName)) }
 
-// Close runs the pending undo command and removes the folder.
+// Close runs the pending undo command and removes the folder. If it fails, the
+// folder stays for the next run to try again.
 func (d *Dir) Close() error {
 	defer d.lock.Close()
-	d.undo()
+	if d.undo(); d.cut {
+		if err := removeCgroups(d.ID()); err != nil {
+			return err
+		}
+	}
+	if err := unmountBelow(d.Path); err != nil {
+		return err
+	}
 	return os.RemoveAll(d.Path)
 }
 
 func (d *Dir) undo() {
 	var argv []string
 	if text, err := os.ReadFile(filepath.Join(d.Path, journalName)); err == nil && json.Unmarshal(text, &argv) == nil && len(argv) > 0 {
+		d.cut = true
 		ctx, cancel := context.WithTimeout(context.Background(), undoLimit)
 		defer cancel()
 		cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
@@ -195,6 +212,7 @@ func (d *Dir) undo() {
 func Sweep() {
 	var dead []*Dir
 	for _, base := range bases() {
+		base, _ = resolve(base) // one that is missing has no entries
 		entries, _ := os.ReadDir(base)
 		for _, e := range entries {
 			if !folderName.MatchString(e.Name()) {

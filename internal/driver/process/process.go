@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"sync"
 	"syscall"
@@ -96,6 +97,9 @@ func start(job *driver.Job, c Command) (*launch, error) {
 	dieWithParent(&c.Attr)
 	l.cmd.Stdin, l.cmd.Stdout, l.cmd.Stderr, l.cmd.ExtraFiles = cmp.Or(c.Stdin, inR), outW, errW, c.Files
 	l.cmd.Env, l.cmd.SysProcAttr = append(os.Environ(), job.Dir.Mark()), &c.Attr
+	if _, err := os.Stat(os.TempDir()); err != nil { // runsc would fail, and not say why
+		l.cmd.Env = append(l.cmd.Env, "TMPDIR="+filepath.Dir(job.Dir.Path))
+	}
 	err := errors.Join(err0, err1, err2)
 	if err == nil {
 		started := make(chan error)

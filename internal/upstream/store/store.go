@@ -70,7 +70,7 @@ func Change(ctx context.Context, path string, edit func(*upstream.DB) error) err
 		return errors.New("there is no home folder to keep the database in; set SANDGAUGE_DB to a file")
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
+		return fmt.Errorf("%w; set SANDGAUGE_DB to a file that can be written", err)
 	}
 	// The lock is on the folder, because the file is replaced.
 	dir, err := os.Open(filepath.Dir(path))
