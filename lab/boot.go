@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -25,9 +24,11 @@ const (
 // machine returns the lab host's command line. It is emulated in software, so
 // it never opens the real /dev/kvm, and yet has a working one of its own.
 // Nothing is written to the cached disk, so several can run at once.
-func machine(base string, cpus uint) []string {
+func machine(base string) []string {
 	return []string{
-		emulator, "-accel", "tcg", "-M", "q35", "-smp", fmt.Sprint(cpus), "-m", "4096",
+		// With several processors, QEMU 7.2 can run code that another has just
+		// patched, and the kernel dies on a breakpoint that is no longer there.
+		emulator, "-accel", "tcg", "-M", "q35", "-smp", "1", "-m", "4096",
 		// With these features, programs copy memory in a way that is emulated a
 		// byte at a time.
 		"-cpu", "max,la57=off,erms=off,fsrm=off",
@@ -47,10 +48,10 @@ func machine(base string, cpus uint) []string {
 	}
 }
 
-func boot(parent context.Context, base, work string, opt options) error {
-	ctx, cancel := context.WithTimeout(parent, opt.timeout+bootLimit)
+func boot(ctx context.Context, base, work string, opt options) error {
+	ctx, cancel := context.WithTimeout(ctx, opt.timeout+bootLimit)
 	defer cancel()
-	argv := machine(base, opt.cpus)
+	argv := machine(base)
 	if opt.cluster {
 		argv = append(argv, "-drive", "if=none,id=cluster,format=raw,readonly=on,file=cluster.img", "-device", "virtio-blk-pci,drive=cluster")
 	}
@@ -72,13 +73,6 @@ func boot(parent context.Context, base, work string, opt options) error {
 	err = cmd.Wait()
 	if result.status == "" {
 		console, _ := os.ReadFile(filepath.Join(work, "console.log")) // the emulator may not have started
-		// With several processors, QEMU 7.2 can run code that another has just
-		// patched, and the kernel dies on a breakpoint that is no longer there.
-		if opt.cpus > 1 && result.failed+result.skipped == 0 && bytes.Contains(console, []byte("int3: 0000")) {
-			log.Print("the emulator tripped over the kernel's own code patching; starting again with one processor")
-			opt.cpus = 1
-			return boot(parent, base, work, opt)
-		}
 		return errors.Join(fmt.Errorf("the machine stopped before the tests ended; its console:\n%s", lastLines(string(console))), ctx.Err(), err)
 	}
 	log.Printf("%d passed, %d failed, %d skipped, in %v", result.passed, result.failed, result.skipped, time.Since(started).Round(time.Second))

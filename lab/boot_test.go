@@ -2,6 +2,7 @@ package main
 
 import (
 	"io"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -18,6 +19,18 @@ func TestOnlyAWholeCleanRunPasses(t *testing.T) {
 	} {
 		if err := follow(strings.NewReader(output), io.Discard).err(); (err == nil) != passes {
 			t.Errorf("%q: %v", output, err)
+		}
+	}
+}
+
+func TestEveryTestGetsOneMachine(t *testing.T) {
+	for pattern, want := range map[string][]options{
+		"":                      {{skip: clusterTest}, {pattern: clusterTest, cluster: true}},
+		"Docker":                {{pattern: "Docker"}},
+		"Kubernetes/runs/fleet": {{pattern: "Kubernetes/runs/fleet", cluster: true}},
+	} {
+		if got, err := machines(options{pattern: pattern}); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%q: %+v, %v", pattern, got, err)
 		}
 	}
 }

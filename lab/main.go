@@ -1,5 +1,5 @@
-// Command lab runs the tests of lab/suite on a throw-away virtual machine that
-// has real Docker, Podman, gVisor, AppArmor and KVM. See docs/lab.md.
+// Command lab runs the tests of lab/suite on throw-away virtual machines that
+// have real Docker, Podman, gVisor, AppArmor, KVM and Kubernetes. See docs/lab.md.
 //
 //	go run ./lab [-run PATTERN]
 package main
@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -24,8 +25,9 @@ import (
 type options struct {
 	pattern, cache string
 	timeout        time.Duration
-	cpus           uint
 	shell, cluster bool
+	// skip is a pattern of tests that another machine runs.
+	skip string
 }
 
 func main() {
@@ -39,9 +41,8 @@ func main() {
 	flag.StringVar(&opt.pattern, "run", "", "run only the tests that match `PATTERN`, as in go test")
 	flag.StringVar(&opt.cache, "cache", userCache, "keep the disk in `FOLDER`")
 	flag.DurationVar(&opt.timeout, "timeout", 50*time.Minute, "stop the tests after `DURATION`")
-	flag.UintVar(&opt.cpus, "cpus", 2, "give the lab host `N` processors; on a busy machine, 1 is faster")
 	flag.BoolVar(&opt.shell, "shell", false, "run no test: give standard input to a root shell on the lab host")
-	flag.BoolVar(&opt.cluster, "cluster", false, "add the programs and the tests of Kubernetes")
+	flag.BoolVar(&opt.cluster, "cluster", false, "with -shell: add the disk that holds Kubernetes")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -52,12 +53,13 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, opt options) (err error) {
+func run(ctx context.Context, opt options) error {
 	if flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; choose tests with -run", flag.Arg(0))
 	}
-	if _, err := regexp.Compile(opt.pattern); err != nil {
-		return fmt.Errorf("-run: %w", err)
+	each, err := machines(opt)
+	if err != nil {
+		return err
 	}
 	if opt.cache == "" {
 		return errors.New("there is no cache folder; give one with -cache")
@@ -72,6 +74,39 @@ func run(ctx context.Context, opt options) (err error) {
 	if err != nil {
 		return err
 	}
+	errs := make([]error, len(each))
+	var running sync.WaitGroup
+	for i, opt := range each {
+		running.Go(func() { errs[i] = runMachine(ctx, base, opt) })
+	}
+	running.Wait()
+	return errors.Join(errs...)
+}
+
+// clusterTest is the test that needs Kubernetes.
+const clusterTest = "TestKubernetes"
+
+// machines returns the options of each machine to boot. A cluster slows all else
+// on its machine, so a run of every test gives it one of its own.
+func machines(opt options) ([]options, error) {
+	top, _, _ := strings.Cut(opt.pattern, "/")
+	wanted, err := regexp.MatchString(top, clusterTest)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("-run: %w", err)
+	case opt.shell:
+		return []options{opt}, nil
+	case opt.pattern != "":
+		opt.cluster = wanted
+		return []options{opt}, nil
+	}
+	engines, cluster := opt, opt
+	engines.skip, engines.cluster = clusterTest, false
+	cluster.pattern, cluster.cluster = clusterTest, true
+	return []options{engines, cluster}, nil
+}
+
+func runMachine(ctx context.Context, base string, opt options) error {
 	work, err := os.MkdirTemp("", "lab-")
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/kballard/go-shellquote"
 
@@ -20,16 +21,13 @@ const module = "github.com/sandgauge/sandgauge"
 var initScript []byte
 
 // pack writes the second disk: a tar archive, which the lab host unpacks into
-// /lab, of this checkout's sandgauge, the tests and the script that runs them.
+// /lab, of this checkout's sandgauge and README, the tests and the script that
+// runs them.
 func pack(ctx context.Context, work string, opt options) error {
-	tags := "-tags=lab"
-	if opt.cluster {
-		tags += ",cluster"
-	}
 	dir := filepath.Join(work, "files")
 	for _, argv := range [][]string{
 		{"go", "build", "-ldflags=-s", "-o", filepath.Join(dir, "sandgauge"), module + "/cmd/sandgauge"},
-		{"go", "test", "-c", "-vet=off", tags, "-ldflags=-s", "-o", filepath.Join(dir, "suite"), module + "/lab/suite"},
+		{"go", "test", "-c", "-vet=off", "-tags=lab", "-ldflags=-s", "-o", filepath.Join(dir, "suite"), module + "/lab/suite"},
 	} {
 		cmd := command(ctx, "", argv...)
 		cmd.Env = append(os.Environ(), "GOOS=linux", "GOARCH=amd64", "CGO_ENABLED=0")
@@ -37,13 +35,19 @@ func pack(ctx context.Context, work string, opt options) error {
 			return err
 		}
 	}
-	job := []string{"/lab/suite", "-test.v", "-test.run", opt.pattern, "-test.timeout", opt.timeout.String()}
+	job := []string{"/lab/suite", "-test.v", "-test.run", opt.pattern, "-test.skip", opt.skip, "-test.timeout", opt.timeout.String()}
 	if opt.shell {
 		job = []string{"setsid", "--wait", "--ctty", "bash"}
 	}
 	settings := fmt.Sprintf("host_name=%s machine_id=%s address=%s\nset -- %s\n",
 		planted.Hostname, planted.MachineID, planted.Address, shellquote.Join(job...))
+	top, err := output(command(ctx, "", "go", "list", "-m", "-f", "{{.Dir}}", module))
+	if err != nil {
+		return err
+	}
+	readme, err := os.ReadFile(filepath.Join(strings.TrimSpace(top), "README.md"))
 	if err := errors.Join(
+		err, os.WriteFile(filepath.Join(dir, "README.md"), readme, 0o644),
 		os.WriteFile(filepath.Join(dir, "settings"), []byte(settings), 0o644),
 		os.WriteFile(filepath.Join(dir, "init.sh"), initScript, 0o644),
 	); err != nil {

@@ -47,11 +47,11 @@ func unchanged(t *testing.T, engineState string) func(after string) {
 	}
 }
 
-// signalWhen starts an audit, and signals it once a process with the given
+// signalWhen starts sandgauge, and signals it once a process with the given
 // argument exists. The signal goes to its process group, as a terminal's does.
 func signalWhen(t *testing.T, sig syscall.Signal, argument string, args ...string) {
 	t.Helper()
-	cmd := root.command(slices.Concat([]string{"sandgauge"}, auditArgs("--quick"), args)...)
+	cmd := root.command(append([]string{"sandgauge"}, args...)...)
 	cmd.SysProcAttr, cmd.Stderr = &syscall.SysProcAttr{Setpgid: true}, os.Stderr
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -95,10 +95,10 @@ func TestNothingIsLeft(t *testing.T) {
 				check("audit " + args)
 			}
 			for _, moment := range []string{e.early, e.late} {
-				signalWhen(t, syscall.SIGINT, moment, e.name)
+				signalWhen(t, syscall.SIGINT, moment, auditArgs("--quick", e.name)...)
 				check("Ctrl-C at " + moment)
 			}
-			signalWhen(t, syscall.SIGKILL, e.late, e.name)
+			signalWhen(t, syscall.SIGKILL, e.late, auditArgs("--quick", e.name)...)
 			root.sandgauge(t, "audit", "--quick", "--", "true")
 			check("SIGKILL and another run")
 		})

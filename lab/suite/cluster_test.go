@@ -1,4 +1,4 @@
-//go:build lab && cluster
+//go:build lab
 
 package suite
 

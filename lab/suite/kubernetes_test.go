@@ -1,12 +1,14 @@
-//go:build lab && cluster
+//go:build lab
 
 package suite
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/sandgauge/sandgauge/internal/report"
@@ -45,8 +47,7 @@ spec:
         - {name: keys, secret: {secretName: missing}}
 `
 
-// TestKubernetes runs all as a user who has only the rights that --dry-run
-// prints. Its parts run side by side, since most of their time is waiting.
+// TestKubernetes runs all as a user who has only the rights that --dry-run prints.
 func TestKubernetes(t *testing.T) {
 	startCluster(t)
 	if err := os.WriteFile(clusterDir+"/agent.yaml", []byte(agent), 0o600); err != nil {
@@ -61,22 +62,25 @@ func TestKubernetes(t *testing.T) {
 		kubectl taint node node-a node.kubernetes.io/not-ready- || true # no controller here lifts it`)
 	t.Setenv("KUBECONFIG", clusterDir+"/auditor.conf")
 
-	t.Run("runs", func(t *testing.T) {
-		for name, test := range map[string]func(*testing.T){"fleet": fleetOfClasses, "manifest": podOfManifest, "no reader": podWithoutReader} {
-			t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
-		}
-	})
-	if left := root.sh(t, asAdmin+"kubectl get jobs,pods --all-namespaces --output=name"); left != "" {
-		t.Errorf("left in the cluster:\n%s", left)
+	for _, part := range []struct {
+		name string
+		test func(*testing.T)
+	}{{"fleet", fleetOfClasses}, {"manifest", podOfManifest}, {"no reader", podWithoutReader}, {"Ctrl-C", interruptedFleet}} {
+		t.Run(part.name, func(t *testing.T) {
+			part.test(t)
+			if left := root.sh(t, asAdmin+"kubectl get jobs,pods --all-namespaces --output=name"); left != "" {
+				t.Errorf("left in the cluster:\n%s", left)
+			}
+		})
 	}
 }
 
-// fleet returns a fleet's report, which must lack some coverage.
-func fleet(t *testing.T, args ...string) (report.Report, outcome) {
+// fleet returns a fleet's report, and wants the given exit code.
+func fleet(t *testing.T, code int, args ...string) (report.Report, outcome) {
 	t.Helper()
 	o := root.sandgauge(t, slices.Concat([]string{"fleet", "--format=json", "--timeout", patience.String()}, args)...)
 	var r report.Report
-	if err := json.Unmarshal([]byte(o.stdout), &r); err != nil || o.code != 3 {
+	if err := json.Unmarshal([]byte(o.stdout), &r); err != nil || o.code != code {
 		t.Fatalf("exit %d (%v)\n%s", o.code, err, o.stderr)
 	}
 	for _, value := range planted.All() {
@@ -88,7 +92,7 @@ func fleet(t *testing.T, args ...string) (report.Report, outcome) {
 }
 
 func fleetOfClasses(t *testing.T) {
-	r, o := fleet(t, "--reader", "--pool-label=pool")
+	r, o := fleet(t, 3, "--reader", "--pool-label=pool")
 	rows := map[string]audited{}
 	for _, target := range r.Targets {
 		rows[target.Name] = audited{Target: target}
@@ -115,6 +119,24 @@ func fleetOfClasses(t *testing.T) {
 			t.Errorf("%s: %q does not say %q", name, rows[name].Error, reason)
 		}
 	}
+
+	// The baseline's node has gone, and another of its pool has come.
+	baseline := rows["crun@blue"].Target
+	baseline.Nodes.Names, r.Targets = []string{"node-gone"}, []report.Target{baseline}
+	saved, _ := json.Marshal(r)
+	const policy = "targets: {crun@*: {checks: {layer/seccomp: applied, exposure/host-root: closed}}}"
+	if err := errors.Join(os.WriteFile(clusterDir+"/base.json", saved, 0o600), os.WriteFile(clusterDir+"/policy.yaml", []byte(policy), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	gated, _ := fleet(t, 1, "--reader", "--pool-label=pool", "--node=node-a", "--runtime-class=crun", "--baseline", clusterDir+"/base.json", "--policy", clusterDir+"/policy.yaml")
+	failed := slices.DeleteFunc(gated.Gate.Requirements, func(r report.Requirement) bool { return r.Status == report.Passed })
+	if len(gated.Diff.Changes) > 0 || len(failed) != 1 || failed[0].Check != "layer/seccomp" {
+		t.Errorf("want no change, and one broken rule: %+v, %+v", gated.Diff.Changes, failed)
+	}
+}
+
+func interruptedFleet(t *testing.T) {
+	signalWhen(t, syscall.SIGINT, "attach", "fleet", "--reader", "--node=node-a", "--runtime-class=crun")
 }
 
 func podOfManifest(t *testing.T) {
@@ -138,7 +160,7 @@ func podWithoutReader(t *testing.T) {
 		"layer/selinux": "unmeasured", "exposure/host-root": "unmeasured", "leak/dmi-product-name": "unmeasured",
 	})
 	for flag, reason := range map[string]string{"--namespace=strict": "violates PodSecurity", "--image=localhost/missing:1": "cannot get the image"} {
-		r, _ := fleet(t, flag, "--node=node-a", "--runtime-class=Default")
+		r, _ := fleet(t, 3, flag, "--node=node-a", "--runtime-class=Default")
 		if len(r.Targets) != 1 || !strings.Contains(r.Targets[0].Error, reason) {
 			t.Errorf("%s: %q does not say %q", flag, r.Targets[0].Error, reason)
 		}
