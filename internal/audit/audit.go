@@ -71,6 +71,9 @@ type Options struct {
 	// Stack, if set, is given a target that was audited whole, and returns its
 	// trials.
 	Stack func(context.Context, Target, evidence.Target, Relaunch) []evidence.Trial
+	// Started, if set, is called as each target's launcher starts, from any
+	// goroutine. Work that begins then does not hold up the launch.
+	Started func()
 	// Finished, if set, is called as each target ends, from any goroutine.
 	Finished func(name string)
 }
@@ -104,7 +107,6 @@ func one(ctx context.Context, t Target, opt Options) evidence.Target {
 
 	// Looking up the build takes as long as a launch, so the two overlap.
 	expected := sync.OnceValue(func() report.Engine { return identify(ctx, t.Engine, true) })
-	go expected()
 	run := func(l *launch, limit time.Duration) evidence.Target {
 		ctx, cancel := within(ctx, limit)
 		defer cancel()
@@ -120,8 +122,15 @@ func one(ctx context.Context, t Target, opt Options) evidence.Target {
 	}
 
 	first, began := newLaunch(t), time.Now()
+	first.started = func() {
+		go expected()
+		if opt.Started != nil {
+			opt.Started()
+		}
+	}
 	if !opt.Quick {
 		first.withWorkload(opt.Workload).counter = &counter{}
+		defer first.counter.detached.Wait()
 	}
 	result := run(first, cmp.Or(t.Timeout, launchLimit))
 	if opt.Quick || opt.Stack == nil || result.Failure != nil {

@@ -17,7 +17,11 @@ type counter struct {
 
 	mu      sync.Mutex
 	subject driver.Member
-	result  evidence.Footprint
+	counted evidence.Footprint
+
+	stopping sync.Once
+	// detached ends when the tracer is gone.
+	detached sync.WaitGroup
 }
 
 // reading is the phase in which the probe does its own work. It is not kept.
@@ -38,7 +42,7 @@ func (c *counter) open() {
 		err = trace.ErrPrivilege
 	}
 	if err != nil {
-		c.result.Uncounted = err.Error()
+		c.counted.Uncounted = err.Error()
 	}
 }
 
@@ -51,14 +55,14 @@ func (c *counter) follow(members []driver.Member, detached bool) {
 	defer c.mu.Unlock()
 	// Of a sandbox that a daemon started, only the client was seen until now.
 	if counts, err := c.tracer.Take(); err == nil && !detached {
-		c.result.Phases = append(c.result.Phases, evidence.Phase{Name: evidence.StartUp, Calls: counts.All(), Lost: counts.Lost})
+		c.counted.Phases = append(c.counted.Phases, evidence.Phase{Name: evidence.StartUp, Calls: counts.All(), Lost: counts.Lost})
 	}
 	var pids []int
 	for _, m := range members[:min(len(members), trace.MaxProcesses-1)] {
 		pids = append(pids, m.PID)
 	}
 	if err := c.tracer.Add(pids...); err != nil {
-		c.result.Uncounted = err.Error()
+		c.counted.Uncounted = err.Error()
 		return
 	}
 	c.subject = members[0]
@@ -76,7 +80,7 @@ func (c *counter) end(name string) {
 		return
 	}
 	if err != nil {
-		c.result.Uncounted = err.Error()
+		c.counted.Uncounted = err.Error()
 		return
 	}
 	phase := evidence.Phase{Name: name, Calls: map[string]uint64{}, Helpers: map[string]uint64{}, Lost: counts.Lost}
@@ -97,12 +101,18 @@ func (c *counter) end(name string) {
 		add(own, p.Own)
 		add(children, p.Descendants)
 	}
-	c.result.Phases = append(c.result.Phases, phase)
+	c.counted.Phases = append(c.counted.Phases, phase)
 }
 
-func (c *counter) close() *evidence.Footprint {
+// stop ends the counting. The kernel takes as long to detach as runc does for
+// three launches, so that goes on meanwhile.
+func (c *counter) stop() {
 	if c.tracer != nil {
-		c.tracer.Close()
+		c.stopping.Do(func() { c.detached.Go(func() { c.tracer.Close() }) })
 	}
-	return &c.result
+}
+
+func (c *counter) result() *evidence.Footprint {
+	c.stop()
+	return &c.counted
 }

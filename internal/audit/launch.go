@@ -29,6 +29,8 @@ var holdStep = wire.Step{Op: wire.Hold}
 type launch struct {
 	target Target
 	dryRun func([]string)
+	// started, if set, is called when the launcher runs.
+	started func()
 	// workload is nil for a launch that runs none, and counter for one that is
 	// not traced.
 	workload *wire.Step
@@ -96,15 +98,18 @@ func (l *launch) run(ctx context.Context) {
 		}
 		l.evidence.Features = host.Features()
 	}
+	var attaching sync.WaitGroup
+	if l.counter != nil {
+		attaching.Go(l.counter.open)
+		defer func() { l.evidence.Footprint = l.counter.result() }()
+	}
 	l.evidence.Landmarks = landmarks()
 	l.evidence.Before = guest.ReadHost(catalog.HostSteps())
 	l.plan.Landmarks = landmarkPaths(l.evidence.Landmarks)
 	deadline, _ := ctx.Deadline()
 	l.plan.Deadline = int(max(time.Until(deadline), 0)/time.Second) + 1
 
-	if l.counter != nil {
-		l.counter.open()
-		defer func() { l.evidence.Footprint = l.counter.close() }()
+	if attaching.Wait(); l.counter != nil {
 		l.plan.Steps = append(l.plan.Steps, l.counter.steps(*l.workload)...)
 	} else if l.workload != nil {
 		l.plan.Steps = append(l.plan.Steps, *l.workload)
@@ -128,11 +133,13 @@ func (l *launch) start(cmd *exec.Cmd) error {
 	} else if l.target.Start != nil {
 		start = l.target.Start
 	}
-	err := start(cmd)
-	if err == nil {
-		l.launcher.Store(int64(cmd.Process.Pid))
+	if err := start(cmd); err != nil {
+		return err
 	}
-	return err
+	if l.launcher.Swap(int64(cmd.Process.Pid)) == 0 && l.started != nil {
+		l.started()
+	}
+	return nil
 }
 
 // descends reports whether the launcher is t, or started it. An orphan still
@@ -157,6 +164,9 @@ func (l *launch) probe(boot wire.Boot) (io.Reader, int64, error) {
 func (l *launch) record(r wire.Record) {
 	if r.Op == wire.End {
 		close(l.done)
+		if l.counter != nil {
+			l.counter.stop()
+		}
 		l.readers.Go(func() {
 			l.evidence.After = guest.ReadHost(catalog.HostSteps())
 			l.evidence.Landmarks = withChanged(l.evidence.Landmarks, landmarks())

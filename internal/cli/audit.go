@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -87,12 +88,17 @@ probe's path on the host; without {}, the path is added at the end.`,
 }
 
 func (a *app) audit(ctx context.Context, f *auditFlags, targets []audit.Target) error {
+	// One launch allocates about 10 MB, and keeps one. Collecting that takes the
+	// processor from the engine.
+	if f.quick && len(targets) == 1 {
+		debug.SetGCPercent(300)
+	}
 	// The database loads while the sandboxes start.
 	database := sync.OnceValues(a.database)
-	go database() //nolint:errcheck // it is asked again below
+	preload := func() { go database() } //nolint:errcheck // it is asked again below
 
 	file := evidence.File{Kind: evidence.Kind, Schema: evidence.Schema, Tool: version(), Taken: time.Now().UTC().Truncate(time.Second)}
-	file.Targets = a.launch(ctx, targets, audit.Options{Quick: f.quick, Workload: f.workload, Stack: harden.Stack})
+	file.Targets = a.launch(ctx, targets, audit.Options{Quick: f.quick, Workload: f.workload, Stack: harden.Stack, Started: preload})
 	if err := ctx.Err(); err != nil {
 		return err
 	}

@@ -1,8 +1,10 @@
 package guest
 
 import (
+	"bytes"
 	"errors"
 	"runtime"
+	"sync"
 	"syscall"
 	"time"
 	"unsafe"
@@ -277,13 +279,27 @@ func reap(pid int, limit time.Duration) (signal syscall.Signal, timedOut bool) {
 	}
 }
 
-// inChildIfPossible is for calls that are harmless in this process, unless a
-// filter kills for them.
-func inChildIfPossible(b *batch) {
-	if b.run(); b.err != nil {
-		b.runHere()
+// runHarmless makes calls that could hurt this process only if a filter kills
+// for them. With no filter it saves the child, which under gVisor costs more than
+// all the calls.
+func (b *batch) runHarmless() {
+	if filtered() {
+		if b.run(); b.err == nil {
+			return
+		}
 	}
+	b.runHere()
 }
+
+// filtered is false only if two sources agree, since gVisor's /proc says 0 of
+// any process. The file comes first: a filter may kill for the call.
+var filtered = sync.OnceValue(func() bool {
+	if status, _ := readFile("/proc/self/status", maxHead); !bytes.Contains(status, []byte("\nSeccomp:\t0\n")) {
+		return true
+	}
+	mode, err := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0)
+	return mode != 0 || err != nil
+})
 
 // outcome describes how a call ended.
 func (b *batch) outcome(name string, c *call) wire.Item {

@@ -22,6 +22,9 @@ func boot(how wire.Boot) error {
 		return errors.New("this probe sets up a sandbox, and must be its first process")
 	}
 	if how == wire.BootVM {
+		// Under emulation every call is slow enough for Go's monitor thread to step
+		// in, which cost a quarter of the probe's time. It now waits until we do.
+		_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 1, Flags: unix.SCHED_FLAG_RESET_ON_FORK}, 0)
 		return cmp.Or(mount("proc", "/proc", "proc", 0), mount("sysfs", "/sys", "sysfs", 0), mount("dev", "/dev", "devtmpfs", 0))
 	}
 	return enterEmptyRoot()

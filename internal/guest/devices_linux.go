@@ -75,7 +75,7 @@ func devices(chars []wire.Item, noKVM bool) []wire.Item {
 		}
 		b.on(d.open, unix.SYS_CLOSE)
 	}
-	b.run()
+	b.runHarmless()
 
 	items := []wire.Item{{Name: wire.CharDevices, Value: int64(len(chars))}}
 	for _, d := range list {

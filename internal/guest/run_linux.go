@@ -88,7 +88,7 @@ func (p *probe) do(step wire.Step) wire.Record {
 	switch step.Op {
 	case wire.Start, wire.Hold, wire.End:
 	case wire.Facts:
-		r.Items = facts(inChildIfPossible)
+		r.Items = facts((*batch).runHarmless)
 	case wire.Survey:
 		r.Items, p.chars, r.Partial = survey(p.plan.Landmarks, p.hostMountInfo)
 	case wire.Primitives:

@@ -131,10 +131,11 @@ func (s *surveyor) note(err error) {
 
 // list returns up to maxEntries of a directory's entries.
 func list(dir string) ([]fs.DirEntry, error) {
-	f, err := os.Open(dir)
+	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
+	f := os.NewFile(uintptr(fd), dir) // os.Open would make five more calls
 	defer f.Close()
 	entries, err := f.ReadDir(maxEntries)
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })

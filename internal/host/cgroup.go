@@ -3,7 +3,6 @@ package host
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -16,7 +15,7 @@ import (
 // PidsHierarchy returns the mount of the cgroup hierarchy that has the pids
 // controller: version 1 if it is bound there, else the unified one.
 func PidsHierarchy() (mountinfo.Mount, bool) {
-	table, _ := os.ReadFile("/proc/self/mountinfo")
+	table, _ := readFile("/proc/self/mountinfo")
 	var unified mountinfo.Mount
 	for _, m := range mountinfo.Parse(table) {
 		if m.Type == "cgroup" && slices.Contains(strings.Split(m.SuperOptions, ","), "pids") {
@@ -33,7 +32,7 @@ func PidsHierarchy() (mountinfo.Mount, bool) {
 // mount point.
 func PidsCgroup(pid int) (mountinfo.Mount, string, bool) {
 	mount, mounted := PidsHierarchy()
-	membership, _ := os.ReadFile(procPath(pid, "cgroup"))
+	membership, _ := readFile(procPath(pid, "cgroup"))
 	dir, found := cgroupIn(mount, string(membership))
 	return mount, dir, mounted && found
 }
@@ -65,7 +64,7 @@ func pidsLimit(pid int) evidence.PidsLimit {
 func tightestLimit(mount mountinfo.Mount, dir string) evidence.PidsLimit {
 	limit := evidence.PidsLimit{Known: true}
 	for ; ; dir = path.Dir(dir) {
-		text, err := os.ReadFile(path.Join(mount.Point, dir, "pids.max"))
+		text, err := readFile(path.Join(mount.Point, dir, "pids.max"))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			limit.Known = false
 		}

@@ -15,7 +15,7 @@ import (
 )
 
 func setting(path string) string {
-	text, _ := os.ReadFile(path)
+	text, _ := readFile(path)
 	return strings.TrimSpace(string(text))
 }
 

@@ -42,7 +42,7 @@ func (t Task) Place() Place {
 }
 
 func (t Task) status() map[string][]string {
-	text, _ := os.ReadFile(procPath(t.PID, "status"))
+	text, _ := readFile(procPath(t.PID, "status"))
 	fields := map[string][]string{}
 	for line := range strings.Lines(string(text)) {
 		switch key, value, _ := strings.Cut(line, ":"); key {
@@ -69,7 +69,7 @@ func (t Task) Groups() []uint32 {
 // mount table, which anyone may read and no file server can hold up. A process
 // that is exiting has none, and counts as having ours.
 func (t Task) SharesOurRoot() bool {
-	table, err := os.ReadFile(procPath(t.PID, "mountinfo"))
+	table, err := readFile(procPath(t.PID, "mountinfo"))
 	ours, theirs := ownRoot(), rootMount(table)
 	return err != nil || ours.Device == theirs.Device && ours.Root == theirs.Root
 }
@@ -98,7 +98,7 @@ var containerID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompi
 // ContainerIDs returns the ids in the names of the process's cgroups, outermost
 // first. Docker, Podman, containerd and CRI-O all put them there.
 func (t Task) ContainerIDs() []string {
-	text, _ := os.ReadFile(procPath(t.PID, "cgroup"))
+	text, _ := readFile(procPath(t.PID, "cgroup"))
 	var ids []string
 	for name := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == '/' || r == '\n' }) {
 		if m := containerID().FindStringSubmatch(name); m != nil && !strings.Contains(name, "conmon-") {
@@ -122,7 +122,7 @@ func (t Task) HoldsVM() bool {
 // Library returns the path of the mapped file whose name starts with prefix.
 // That ends in " (deleted)" if the file is gone.
 func (t Task) Library(prefix string) string {
-	maps, _ := os.ReadFile(procPath(t.PID, "maps"))
+	maps, _ := readFile(procPath(t.PID, "maps"))
 	for line := range strings.Lines(string(maps)) {
 		if i := strings.IndexByte(line, '/'); i >= 0 && strings.HasPrefix(path.Base(line[i:]), prefix) {
 			return strings.TrimSuffix(line[i:], "\n")
@@ -171,7 +171,7 @@ func (t Task) RunsHostFile(via Task) bool {
 		return false
 	}
 	for _, pid := range []int{os.Getpid(), via.PID} {
-		if table, _ := os.ReadFile(procPath(pid, "mountinfo")); strings.Contains("\n"+string(table), "\n"+mount+" ") {
+		if table, _ := readFile(procPath(pid, "mountinfo")); strings.Contains("\n"+string(table), "\n"+mount+" ") {
 			return true
 		}
 	}

@@ -20,11 +20,15 @@ var namespaceKinds = []string{"ipc", "mnt", "net", "pid", "user", "uts"}
 // Inspect reads the security state of a process and of every one of its
 // threads.
 func Inspect(t Task, role evidence.Role) (evidence.Process, error) {
-	p := evidence.Process{PID: t.PID, Name: t.Name, Role: role, Namespaces: map[string]string{}}
 	tids := numberedEntries(procPath(t.PID, "task"))
 	if leader := slices.Index(tids, t.PID); leader > 0 { // ids wrap around
 		tids[0], tids[leader] = tids[leader], tids[0]
 	}
+	return inspect(t, role, tids)
+}
+
+func inspect(t Task, role evidence.Role, tids []int) (evidence.Process, error) {
+	p := evidence.Process{PID: t.PID, Name: t.Name, Role: role, Namespaces: map[string]string{}}
 	for _, tid := range tids {
 		thread, err := readThread(t.PID, tid)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH) {
@@ -40,7 +44,7 @@ func Inspect(t Task, role evidence.Role) (evidence.Process, error) {
 			p.Namespaces[kind] = id
 		}
 	}
-	uidMap, _ := os.ReadFile(procPath(t.PID, "uid_map"))
+	uidMap, _ := readFile(procPath(t.PID, "uid_map"))
 	for line := range strings.Lines(string(uidMap)) {
 		var r evidence.IDRange
 		if _, err := fmt.Sscan(line, &r.Inside, &r.Outside, &r.Count); err == nil {
@@ -49,11 +53,13 @@ func Inspect(t Task, role evidence.Role) (evidence.Process, error) {
 	}
 	if role != evidence.Helper {
 		p.Root, _ = guest.StatNode(procPath(t.PID, "root/"))
-		p.Held = held(t.PID)
 		p.Pids = pidsLimit(t.PID)
 	}
+	if role == evidence.Workload || role == evidence.Mediator {
+		p.Held = held(t.PID)
+	}
 	if role == evidence.Workload {
-		p.MountInfo, _ = os.ReadFile(procPath(t.PID, "mountinfo"))
+		p.MountInfo, _ = readFile(procPath(t.PID, "mountinfo"))
 	}
 	// All of the above could have come from a later process with the same id.
 	if len(p.Threads) == 0 || !t.Alive() {
@@ -62,20 +68,18 @@ func Inspect(t Task, role evidence.Role) (evidence.Process, error) {
 	return p, nil
 }
 
-// Self reads sandgauge's own process.
+// Self reads sandgauge's own process, with its first thread for all.
 func Self() (evidence.Process, error) {
 	t, err := ReadTask(os.Getpid())
 	if err != nil {
 		return evidence.Process{}, errors.New("/proc does not show sandgauge's own process")
 	}
-	p, err := Inspect(t, "")
-	p.Threads, p.Held = p.Threads[:min(1, len(p.Threads))], nil
-	return p, err
+	return inspect(t, "", []int{t.PID})
 }
 
 func readThread(pid, tid int) (evidence.Thread, error) {
 	dir := "task/" + strconv.Itoa(tid) + "/"
-	status, err := os.ReadFile(procPath(pid, dir+"status"))
+	status, err := readFile(procPath(pid, dir+"status"))
 	if err != nil {
 		return evidence.Thread{}, err
 	}
@@ -86,7 +90,7 @@ func readThread(pid, tid int) (evidence.Thread, error) {
 	t.TID = tid
 	// With stacked security modules, the shared file belongs to only one.
 	for _, file := range []string{"attr/apparmor/current", "attr/current"} {
-		if label, err := os.ReadFile(procPath(pid, dir+file)); err == nil {
+		if label, err := readFile(procPath(pid, dir+file)); err == nil {
 			t.Label = strings.TrimRight(string(label), "\x00\n")
 			break
 		}

@@ -28,7 +28,7 @@ func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid)
 
 // ReadTask returns the process that has the given id now.
 func ReadTask(pid int) (Task, error) {
-	stat, err := os.ReadFile(procPath(pid, "stat"))
+	stat, err := readFile(procPath(pid, "stat"))
 	if err != nil {
 		return Task{}, ErrGone
 	}
@@ -68,7 +68,7 @@ func (t Task) Args() []string { return t.words("cmdline") }
 func (t Task) Environ() []string { return t.words("environ") }
 
 func (t Task) words(file string) []string {
-	data, _ := os.ReadFile(procPath(t.PID, file))
+	data, _ := readFile(procPath(t.PID, file))
 	if len(data) == 0 {
 		return nil
 	}

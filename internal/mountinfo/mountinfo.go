@@ -20,7 +20,6 @@ type Mount struct {
 
 // Parse returns the mounts in text. It passes over a line that is not one.
 func Parse(text []byte) []Mount {
-	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
 	var mounts []Mount
 	for line := range strings.Lines(string(text)) {
 		// An empty source leaves two spaces, so this is not strings.Fields.
@@ -34,9 +33,16 @@ func Parse(text []byte) []Mount {
 			continue
 		}
 		mounts = append(mounts, Mount{
-			Device: f[2], Root: unescape.Replace(f[3]), Point: unescape.Replace(f[4]),
-			Type: tail[0], Source: unescape.Replace(tail[1]), SuperOptions: tail[2],
+			Device: f[2], Root: unescape(f[3]), Point: unescape(f[4]),
+			Type: tail[0], Source: unescape(tail[1]), SuperOptions: tail[2],
 		})
 	}
 	return mounts
+}
+
+func unescape(field string) string {
+	if !strings.Contains(field, `\`) {
+		return field
+	}
+	return strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace(field)
 }

@@ -8,60 +8,35 @@ import (
 	"bytes"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"sync"
-
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/sandgauge/sandgauge/internal/wire"
 )
 
+// The probes are not compressed: unpacking one took a quarter as long as runc's
+// whole launch, and these are read straight from the program's file.
 var (
-	//go:embed probe-amd64.zst
+	//go:embed probe-amd64.bin
 	amd64 []byte
-	//go:embed probe-arm64.zst
+	//go:embed probe-arm64.bin
 	arm64 []byte
 )
 
 // planMarker opens the room for the plan; see cmd/probe.
 const planMarker = "sandgauge-plan\xff"
 
-// image is a probe, cut around its plan.
-type image struct{ before, after []byte }
-
-var images = map[string]func() (image, error){
-	"amd64": sync.OnceValues(func() (image, error) { return unpack(amd64) }),
-	"arm64": sync.OnceValues(func() (image, error) { return unpack(arm64) }),
-}
-
-func unpack(packed []byte) (image, error) {
-	dec, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
-	if err != nil {
-		return image{}, err
-	}
-	defer dec.Close()
-	file, err := dec.DecodeAll(packed, nil)
-	if err != nil {
-		return image{}, fmt.Errorf("the embedded probe is damaged: %w", err)
-	}
-	at := bytes.Index(file, []byte(planMarker))
-	if at < 0 || at+wire.PlanSize > len(file) {
-		return image{}, fmt.Errorf("the embedded probe has no room for a plan")
-	}
-	return image{file[:at], file[at+wire.PlanSize:]}, nil
-}
-
 // Probe returns the probe's file for a Go architecture, with the plan inside,
 // and the file's size.
 func Probe(arch string, plan wire.Plan) (io.Reader, int64, error) {
-	load, ok := images[arch]
+	file, ok := map[string][]byte{"amd64": amd64, "arm64": arm64}[arch]
 	if !ok {
 		return nil, 0, fmt.Errorf("there is no probe for %s, only for amd64 and arm64", arch)
 	}
-	img, err := load()
-	if err != nil {
-		return nil, 0, err
+	at := bytes.Index(file, []byte(planMarker))
+	if at < 0 || at+wire.PlanSize > len(file) {
+		return nil, 0, errors.New("the embedded probe has no room for a plan")
 	}
 	text, err := json.Marshal(plan)
 	if err != nil {
@@ -72,6 +47,5 @@ func Probe(arch string, plan wire.Plan) (io.Reader, int64, error) {
 	}
 	room := make([]byte, wire.PlanSize)
 	copy(room, text)
-	size := int64(len(img.before) + len(room) + len(img.after))
-	return io.MultiReader(bytes.NewReader(img.before), bytes.NewReader(room), bytes.NewReader(img.after)), size, nil
+	return io.MultiReader(bytes.NewReader(file[:at]), bytes.NewReader(room), bytes.NewReader(file[at+wire.PlanSize:])), int64(len(file)), nil
 }

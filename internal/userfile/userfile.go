@@ -3,6 +3,7 @@
 package userfile
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"errors"
@@ -20,22 +21,31 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, describe(path, err)
 	}
 	defer f.Close()
-	if st, err := f.Stat(); err == nil && st.Mode().IsRegular() && st.Size() > limit {
+	var size int64
+	if st, err := f.Stat(); err == nil && st.Mode().IsRegular() {
+		size = st.Size()
+	}
+	if size > limit {
 		return nil, tooLarge(path, limit)
 	}
-	return ReadFrom(f, path, limit)
+	return readAll(f, path, size, limit)
 }
 
 // ReadFrom is Read for a stream, called name in errors.
 func ReadFrom(r io.Reader, name string, limit int64) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	return readAll(r, name, 0, limit)
+}
+
+func readAll(r io.Reader, name string, expected, limit int64) ([]byte, error) {
+	data := bytes.NewBuffer(make([]byte, 0, expected+bytes.MinRead))
+	n, err := data.ReadFrom(io.LimitReader(r, limit+1))
 	if err != nil {
 		return nil, describe(name, err)
 	}
-	if int64(len(data)) > limit {
+	if n > limit {
 		return nil, tooLarge(name, limit)
 	}
-	return data, nil
+	return data.Bytes(), nil
 }
 
 func tooLarge(name string, limit int64) error {

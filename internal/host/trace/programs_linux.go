@@ -33,7 +33,7 @@ const (
 // number. Threads use different stripes, so that they seldom share a cache line.
 const (
 	stripes      = 4
-	numbers      = 1024 // the last stands for all that are higher
+	numbers      = 512 // the last stands for all that are higher
 	countersSize = rows * stripes * numbers * 8
 )
 

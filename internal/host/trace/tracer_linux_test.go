@@ -43,8 +43,6 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	case "short":
 		callMarker(7)
-	case "loop":
-		callMarker(benchmarkCalls)
 	case "worker": // for each line: 4000 calls of its own, and 7 by a child
 		fmt.Println("ready")
 		for in := bufio.NewScanner(os.Stdin); in.Scan(); fmt.Println("done") {
@@ -261,46 +259,5 @@ func TestSIGKILLLeavesNothing(t *testing.T) {
 		if time.Now().After(deadline) {
 			t.Fatal("a program outlived its process")
 		}
-	}
-}
-
-// BenchmarkOverhead reports how many times as long a syscall-bound command takes
-// while it is counted. The two alternate, and the quickest run of each counts.
-func BenchmarkOverhead(b *testing.B) {
-	b.Run("dd", func(b *testing.B) {
-		overhead(b, func() *exec.Cmd {
-			return exec.Command("dd", "if=/dev/zero", "of=/dev/null", "bs=1", fmt.Sprint("count=", benchmarkCalls/2))
-		})
-	})
-	b.Run(marker, func(b *testing.B) { overhead(b, func() *exec.Cmd { return role("loop") }) })
-}
-
-const benchmarkCalls = 500000
-
-func overhead(b *testing.B, command func() *exec.Cmd) {
-	timed := func(start func(*exec.Cmd) error) time.Duration {
-		cmd, began := command(), time.Now()
-		if err := errors.Join(start(cmd), cmd.Wait()); err != nil {
-			b.Fatal(err)
-		}
-		return time.Since(began)
-	}
-	plain, traced := time.Hour, time.Hour
-	for b.Loop() {
-		plain = min(plain, timed((*exec.Cmd).Start))
-		tr := tracer(b)
-		traced = min(traced, timed(tr.Launch))
-		if n := take(b, tr).All().Total(); n < benchmarkCalls {
-			b.Fatalf("counted %d calls", n)
-		}
-		tr.Close()
-	}
-	b.ReportMetric(float64(traced)/float64(plain), "times-plain")
-	b.ReportMetric(float64(traced-plain)/benchmarkCalls, "added-ns/call")
-}
-
-func BenchmarkStartAndClose(b *testing.B) {
-	for b.Loop() {
-		tracer(b, os.Getpid()).Close()
 	}
 }

@@ -15,8 +15,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/klauspost/compress/zstd"
 )
 
 // toolchain is pinned because each Go release makes different bytes.
@@ -46,7 +44,7 @@ func run(check bool) error {
 	}
 	files := map[string][]byte{sourcesSum: sum}
 	for _, arch := range arches {
-		if files["probe-"+arch+".zst"], err = build(arch); err != nil {
+		if files["probe-"+arch+".bin"], err = build(arch); err != nil {
 			return err
 		}
 	}
@@ -85,15 +83,7 @@ func build(arch string) ([]byte, error) {
 	if err := cmd.Run(); err != nil {
 		return nil, fmt.Errorf("building the %s probe: %w", arch, err)
 	}
-	file, err := os.ReadFile(out)
-	if err != nil {
-		return nil, err
-	}
-	enc, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBestCompression))
-	if err != nil {
-		return nil, err
-	}
-	return enc.EncodeAll(file, nil), enc.Close()
+	return os.ReadFile(out)
 }
 
 // hashSources covers the probe's files in this module, and the versions of the
