@@ -93,11 +93,7 @@ func (s *sandbox) refusedByFilter(p catalog.Primitive, i wire.Item) bool {
 		return false
 	}
 	if arch, err := seccomp.ParseArch(s.Host.Arch); err == nil && len(s.subject.Stacks) == 1 {
-		args := make([]seccomp.Arg, len(i.Args))
-		for n, arg := range i.Args {
-			args[n] = seccomp.Value(arg)
-		}
-		d, err := seccomp.Decide(s.subject.Stacks[0], arch, i.Syscall, args...)
+		d, err := seccomp.Decide(s.subject.Stacks[0], arch, i.Syscall, i.Args...)
 		return err == nil && d.Reach == seccomp.Never
 	}
 	return i.Void || i.Control != "" && i.Control == i.Errno && !slices.Contains(p.Rejections, i.Control) &&

@@ -74,9 +74,9 @@ func writeFile(t testing.TB, path, content string) string {
 // shell is a user's session: a working folder, a temporary folder and a home of
 // its own. When the test ends, the temporary folder must be empty.
 type shell struct {
-	t        testing.TB
-	dir, tmp string
-	env      []string
+	t                 testing.TB
+	program, dir, tmp string
+	env               []string
 	// prefix goes before the program, as in unshare or setpriv.
 	prefix []string
 	// files become descriptors from 3 on.
@@ -86,7 +86,7 @@ type shell struct {
 
 func newShell(t testing.TB) *shell {
 	t.Helper()
-	s := &shell{t: t, dir: tempDir(t), tmp: tempDir(t)}
+	s := &shell{t: t, program: binary, dir: tempDir(t), tmp: tempDir(t)}
 	s.env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + tempDir(t), "TMPDIR=" + s.tmp, "SANDGAUGE_NO_KVM=1",
 		"DOCKER_HOST=unix://" + s.dir + "/no-daemon.sock", "GORACE=atexit_sleep_ms=0",
@@ -109,7 +109,7 @@ func (s *shell) asPlainUser() *shell {
 
 // command returns the program, ready to start.
 func (s *shell) command(args ...string) *exec.Cmd {
-	argv := slices.Concat(s.prefix, []string{binary}, args)
+	argv := slices.Concat(s.prefix, []string{s.program}, args)
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.ExtraFiles, cmd.SysProcAttr = s.dir, s.env, s.files, &syscall.SysProcAttr{Credential: s.user}
 	return cmd

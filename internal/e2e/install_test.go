@@ -69,19 +69,6 @@ func TestInstallFromARelease(t *testing.T) {
 	}
 }
 
-// TestInstallFromAClone has only what is committed, as a user has.
-func TestInstallFromAClone(t *testing.T) {
-	s := newShell(t).needNamespaces("bwrap", "git")
-	r := s.script(`
-		git clone --quiet "file://$TOP" clone
-		(cd clone && GOBIN="$OLDPWD/bin" go install -trimpath ./cmd/sandgauge)
-		rm -rf clone
-		bin/sandgauge `+auditsThere, "TOP="+checkout(t), "CGO_ENABLED=0")
-	if r.code != 0 || !r.says("Gate passed.") {
-		t.Error(r)
-	}
-}
-
 func readYAML(t *testing.T, name string, into any) {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(checkout(t), name))

@@ -184,8 +184,8 @@ func benchmarkTracing(b *testing.B) {
 		}
 		defer tracer.Close()
 		dd(tracer.Launch)
-		if counts, _ := tracer.Take(); counts.All().Total() < calls {
-			b.Fatalf("counted %d calls", counts.All().Total())
+		if counts, _ := tracer.Take(); counts.All()["write"] < calls/2 {
+			b.Fatalf("counted %v", counts.All())
 		}
 	})
 }

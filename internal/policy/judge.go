@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -217,4 +218,14 @@ func observed(t report.Target, id, recorded string) report.Check {
 		return report.Measure(id, recorded, "")
 	}
 	return t.Checks.Get(id)
+}
+
+func (l limit) String() string {
+	switch {
+	case l.min == nil:
+		return fmt.Sprintf("at most %d", *l.max)
+	case l.max == nil:
+		return fmt.Sprintf("at least %d", *l.min)
+	}
+	return fmt.Sprintf("%d to %d", *l.min, *l.max)
 }

@@ -170,17 +170,16 @@ func TestDecide(t *testing.T) {
 	nullOnly := only(nrWrite, load(6), ifEqual(0, 0, 3), load(7), ifEqual(0, 0, 1), ret(Allow), ret(Errno|13))
 	for _, tc := range []struct {
 		arch Arch
-		arg  Arg
+		args []uint64
 		want Decision
 	}{
-		{AMD64, Value(0), Decision{Always, Allow}},
-		{AMD64, Value(1 << 32), Decision{Never, Errno | 13}},
-		{AMD64, Pointer(), Decision{Never, Errno | 13}},
-		{AMD64, Any(), Decision{Sometimes, Errno | 13}},
-		{I386, Value(0), Decision{Never, KillProcess}},
+		{AMD64, []uint64{1, 0}, Decision{Always, Allow}},
+		{AMD64, []uint64{1, 1 << 32}, Decision{Never, Errno | 13}},
+		{AMD64, []uint64{1}, Decision{Sometimes, Errno | 13}},
+		{I386, []uint64{1, 0}, Decision{Never, KillProcess}},
 	} {
-		if got, err := Decide(nullOnly, tc.arch, "write", Value(1), tc.arg); err != nil || got != tc.want {
-			t.Errorf("%s %v: got %v, %v; want %v", tc.arch, tc.arg, got, err, tc.want)
+		if got, err := Decide(nullOnly, tc.arch, "write", tc.args...); err != nil || got != tc.want {
+			t.Errorf("%s %v: got %v, %v; want %v", tc.arch, tc.args, got, err, tc.want)
 		}
 	}
 	if _, err := Decide(nil, ARM64, "open"); err == nil {

@@ -6,22 +6,6 @@ import (
 	"github.com/sandgauge/sandgauge/internal/seccomp/bdd"
 )
 
-// Arg is an argument of a call. The zero Arg is the value 0.
-type Arg struct {
-	value   uint64
-	unknown bool
-	pointer bool
-}
-
-// Value returns an argument that is known.
-func Value(v uint64) Arg { return Arg{value: v} }
-
-// Pointer returns an argument that is some address in user space, and not NULL.
-func Pointer() Arg { return Arg{unknown: true, pointer: true} }
-
-// Any returns an argument about which nothing is known.
-func Any() Arg { return Arg{unknown: true} }
-
 // Decision is what a stack does with one call.
 type Decision struct {
 	// Reach is Never if the call is refused whatever its unknown parts are. Only
@@ -33,7 +17,7 @@ type Decision struct {
 
 // Decide returns what a stack does with a call. Arguments that are left out,
 // and the instruction pointer, are unknown.
-func Decide(stack Stack, arch Arch, name string, args ...Arg) (Decision, error) {
+func Decide(stack Stack, arch Arch, name string, args ...uint64) (Decision, error) {
 	number, ok := arch.Number(name)
 	if !ok {
 		return Decision{}, fmt.Errorf("%s has no syscall %q", arch, name)
@@ -48,15 +32,7 @@ func Decide(stack Stack, arch Arch, name string, args ...Arg) (Decision, error) 
 	q := func(m *machine, in *input) bdd.Node {
 		domain := syscall(arch, number)(m, in)
 		for i, arg := range args {
-			low, high := &in[wordArgs+2*i], &in[wordArgs+2*i+1]
-			switch {
-			case !arg.unknown:
-				*low, *high = constant(uint32(arg.value)), constant(uint32(arg.value>>32))
-			case arg.pointer:
-				const userSpaceEnd = 1 << (56 - 32)
-				_, domain = m.split(domain, jumpAtLeast, *high, constant(userSpaceEnd))
-				domain, _ = m.split(domain, jumpAbove, m.alu(aluOr, *low, *high), constant(0))
-			}
+			in[wordArgs+2*i], in[wordArgs+2*i+1] = constant(uint32(arg)), constant(uint32(arg>>32))
 		}
 		return domain
 	}

@@ -94,10 +94,10 @@ func TestAgreesWithKernel(t *testing.T) {
 		data := g.input()
 		data[0], data[1] = unix.SYS_GETPPID, native.Audit()
 		var raw [6]uintptr
-		var args []Arg
+		var args []uint64
 		for i := range raw {
 			v := uint64(data[4+2*i]) | uint64(data[5+2*i])<<32
-			raw[i], args = uintptr(v), append(args, Value(v))
+			raw[i], args = uintptr(v), append(args, v)
 		}
 		d, err := Decide(stack, native, "getppid", args...)
 		if err != nil {

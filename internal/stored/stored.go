@@ -12,8 +12,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/report"
 )
 
-// MaxSize is the largest file that is read. A report takes about 30 KiB for
-// each target, and evidence about 200.
+// MaxSize is the largest file that is read.
 const MaxSize = 256 << 20
 
 // Document is a report or evidence. One of the two is set.

@@ -2,7 +2,6 @@ package product
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -14,7 +13,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -194,9 +192,6 @@ func (c *Client) once(ctx context.Context, r Request) (refusal *driver.Refusal, 
 	return nil, 0, false
 }
 
-// StatusUnsent is the status of a request that never reached the API.
-const StatusUnsent = -1
-
 func attemptContext(ctx context.Context, makes bool) (context.Context, context.CancelFunc) {
 	if !makes {
 		return context.WithTimeout(ctx, attemptLimit)
@@ -204,48 +199,6 @@ func attemptContext(ctx context.Context, makes bool) (context.Context, context.C
 	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(settleLimit, cancel) })
 	return late, func() { stop(); cancel() }
-}
-
-// bare returns an error's text without the addresses that Go adds to it.
-func bare(err error) string {
-	if dns, ok := errors.AsType[*net.DNSError](err); ok {
-		return dns.Err
-	}
-	if _, ok := errors.AsType[x509.HostnameError](err); ok {
-		return "it is for another name"
-	}
-	if op, ok := errors.AsType[*net.OpError](err); ok {
-		return op.Err.Error()
-	}
-	if u, ok := errors.AsType[*url.Error](err); ok {
-		return u.Err.Error()
-	}
-	return err.Error()
-}
-
-// message returns the explanation in an error's body, in any product's shape.
-func message(body []byte) string {
-	var e struct {
-		Message any
-		Errors  []string
-		Error   struct{ Message string }
-	}
-	_ = json.Unmarshal(body, &e) // a field of another type leaves the rest filled in
-	if e.Message != nil {
-		return fmt.Sprint(e.Message)
-	}
-	return cmp.Or(e.Error.Message, strings.Join(e.Errors, "; "))
-}
-
-// retryAfter reads both forms of RFC 9110, section 10.2.3.
-func retryAfter(value string, now time.Time) time.Duration {
-	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil || errors.Is(err, strconv.ErrRange) {
-		return time.Duration(seconds) * time.Second
-	}
-	if at, err := http.ParseTime(value); err == nil {
-		return max(at.Sub(now), 0)
-	}
-	return 0
 }
 
 // pause waits, and reports false if ctx ended first.
@@ -256,34 +209,6 @@ func pause(ctx context.Context, d time.Duration) bool {
 	case <-time.After(d):
 		return true
 	}
-}
-
-// Status returns the HTTP status behind an error of Do, or 0.
-func Status(err error) int {
-	if r, ok := errors.AsType[*driver.Refusal](err); ok {
-		return r.Status
-	}
-	return 0
-}
-
-// NotFound reports whether the API itself said that a thing is not there. A
-// proxy's 404 proves nothing.
-func NotFound(err error) bool {
-	r, ok := errors.AsType[*driver.Refusal](err)
-	return ok && r.Status == http.StatusNotFound && r.Explained
-}
-
-// TurnedAway reports whether a request failed without the server's acting on it.
-func TurnedAway(err error) bool {
-	status := Status(err)
-	return status == StatusUnsent || status >= 300 && status < 500
-}
-
-// Unanswered reports whether a request failed while the server may still be at
-// work on it. A gateway gives up without the server's knowing.
-func Unanswered(err error) bool {
-	status := Status(err)
-	return err != nil && (status == 0 || status == http.StatusBadGateway || status == http.StatusGatewayTimeout)
 }
 
 // Await asks until the answer is yes or an error. If ctx ends first, the error

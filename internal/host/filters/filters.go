@@ -29,12 +29,3 @@ type Thread struct {
 	// with the same effect.
 	Stack seccomp.Stack
 }
-
-// Stacks returns the stack of each thread, as seccomp.CeilingOf takes them.
-func Stacks(threads []Thread) []seccomp.Stack {
-	stacks := make([]seccomp.Stack, len(threads))
-	for i, t := range threads {
-		stacks[i] = t.Stack
-	}
-	return stacks
-}

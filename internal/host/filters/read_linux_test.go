@@ -284,31 +284,14 @@ func TestSentry(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		ceiling, err := seccomp.CeilingOf(Stacks(threads), native)
+		var stacks []seccomp.Stack
+		for _, thread := range threads {
+			stacks = append(stacks, thread.Stack)
+		}
+		ceiling, err := seccomp.CeilingOf(stacks, native)
 		if least, most := ceiling.Bounds(); err != nil || least != most || least < 40 || least > 100 || ceiling.Unbounded != nil {
 			t.Fatal(ceiling, err)
 		}
 		c.assertUndisturbed(t)
 	}
-}
-
-func BenchmarkSentry(b *testing.B) {
-	_, pid := sentry(b)
-	native, _ := seccomp.ParseArch(runtime.GOARCH)
-	var threads []Thread
-	var err error
-	b.Run("read", func(b *testing.B) {
-		for b.Loop() {
-			if threads, err = Read(b.Context(), pid); err != nil {
-				b.Fatal(err)
-			}
-		}
-	})
-	b.Run("ceiling", func(b *testing.B) {
-		for b.Loop() {
-			if _, err := seccomp.CeilingOf(Stacks(threads), native); err != nil {
-				b.Fatal(err)
-			}
-		}
-	})
 }

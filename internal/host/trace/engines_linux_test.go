@@ -125,7 +125,6 @@ func TestRuncAgreesWithStrace(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" || got["execve"] != 100 {
 		t.Errorf("%d execve; -strace +ours:\n%s", got["execve"], diff)
 	}
-	t.Logf("%d distinct, %d in all", len(got), got.Total())
 }
 
 // assertWithinCeiling holds the counts and the analysis against each other.
@@ -135,7 +134,11 @@ func assertWithinCeiling(t *testing.T, arch seccomp.Arch, p Process) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ceiling, err := seccomp.CeilingOf(filters.Stacks(threads), arch)
+	var stacks []seccomp.Stack
+	for _, thread := range threads {
+		stacks = append(stacks, thread.Stack)
+	}
+	ceiling, err := seccomp.CeilingOf(stacks, arch)
 	if err != nil || len(p.Own) == 0 {
 		t.Fatal(p, err)
 	}

@@ -27,14 +27,6 @@ const OtherCalls = "other"
 // Calls counts syscalls by name. Its length is the number of distinct ones.
 type Calls map[string]uint64
 
-// Total returns the number of calls.
-func (c Calls) Total() (total uint64) {
-	for _, n := range c {
-		total += n
-	}
-	return total
-}
-
 // Process holds the counts of one process that the Tracer was given.
 type Process struct {
 	PID int

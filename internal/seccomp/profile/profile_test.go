@@ -116,7 +116,7 @@ func TestConditionsMeanWhatTheySay(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		d, err := seccomp.Decide(p.Filters[0].Stack, seccomp.AMD64, "read", seccomp.Value(args[0]), seccomp.Value(args[1]))
+		d, err := seccomp.Decide(p.Filters[0].Stack, seccomp.AMD64, "read", args[0], args[1])
 		if err != nil || d.Action.Passes() != want {
 			t.Fatalf("%s on %d: got %v, %v", text, args, d, err)
 		}
