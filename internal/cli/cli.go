@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -79,7 +78,6 @@ Exit codes: 0 done, 1 the gate failed, 2 bad usage or input, 3 not measured.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	root.SetVersionTemplate("sandgauge {{.Version}}\n")
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsagesWrapped 80"))
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -87,6 +85,7 @@ Exit codes: 0 done, 1 the gate failed, 2 bad usage or input, 3 not measured.`,
 	for _, command := range commands {
 		root.AddCommand(command(a))
 	}
+	arrangeHelp(root)
 	return root
 }
 

@@ -88,7 +88,7 @@ func (d diagnosis) engines(targets []audit.Target, results []evidence.Target) {
 	for i, r := range results {
 		switch {
 		case r.Failure == nil:
-			d.line(r.Name, "works", render.Good, strings.Join(slices.Concat([]string{r.Engine.Name + " " + r.Engine.Version + "."}, r.Notes), " "))
+			d.line(r.Name, "works", render.Good, strings.Join(slices.Concat([]string{strings.TrimSpace(r.Engine.Name+" "+r.Engine.Version) + "."}, r.Notes), " "))
 		case target.NotInstalled(targets[i]):
 			d.line(r.Name, "absent", render.Neutral, r.Failure.Cause+".")
 		default:

@@ -46,6 +46,9 @@ If set, the text has no colour.
 .B SANDGAUGE_NO_KVM
 If 1, the host's /dev/kvm is never opened.
 .TP
+.B SANDGAUGE_DB, SANDGAUGE_ADVISORIES
+The file of the advisory database, and files of your own advisories.
+.TP
 .B GITHUB_TOKEN, NVD_API_KEY
 Sent by db update, each to its own service.
 .TP

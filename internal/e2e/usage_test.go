@@ -57,7 +57,7 @@ func TestHelpVersionAndCompletion(t *testing.T) {
 	s := newShell(t)
 	for _, command := range []string{"", "audit", "report", "doctor"} {
 		r := s.run(append(strings.Fields(command), "--help")...)
-		if expectWidth(t, r.stdout); r.code != 0 || !r.says("Examples: sandgauge") {
+		if expectWidth(t, r.stdout); r.code != 0 || !r.says("Examples: sandgauge") || r.says("true|false") {
 			t.Errorf("%s --help: %v", command, r)
 		}
 	}

@@ -67,7 +67,7 @@ func (t Task) Groups() []uint32 {
 
 // SharesOurRoot reports whether the process has our root folder. It goes by the
 // mount table, which anyone may read and no file server can hold up. A process
-// that is exiting has none, and counts as having ours.
+// that is exiting, or that hidepid hides, has none, and counts as having ours.
 func (t Task) SharesOurRoot() bool {
 	table, err := readFile(procPath(t.PID, "mountinfo"))
 	ours, theirs := ownRoot(), rootMount(table)

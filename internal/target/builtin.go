@@ -28,7 +28,8 @@ import (
 // package under internal/driver and a row to builtins.
 type builtin struct {
 	name string
-	// program is the engine's file, and install the package that has it.
+	// program is the engine's file, and install the package that has it, if
+	// distributions have one.
 	program, install string
 	// keys are what sandgauge.yaml may set.
 	keys []string
@@ -51,12 +52,12 @@ var builtins = []builtin{
 	{name: "runsc", program: "runsc", install: "runsc", keys: ociKeys, setUp: setUpOCI},
 	{name: "bwrap", program: "bwrap", install: "bubblewrap", keys: programKeys, setUp: setUpBwrap},
 	{name: "qemu", program: qemu.Program(), install: "qemu-system", keys: []string{"path", "flags", "kernel"}, anyOS: true, setUp: setUpQEMU},
-	{name: "firecracker", program: "firecracker", install: "firecracker", keys: []string{"path", "flags", "kernel", "jailer"}, setUp: setUpFirecracker},
-	{name: "cloud-hypervisor", program: "cloud-hypervisor", install: "cloud-hypervisor", keys: []string{"path", "flags", "kernel"}, setUp: setUpCloudHypervisor},
+	{name: "firecracker", program: "firecracker", keys: []string{"path", "flags", "kernel", "jailer"}, setUp: setUpFirecracker},
+	{name: "cloud-hypervisor", program: "cloud-hypervisor", keys: []string{"path", "flags", "kernel"}, setUp: setUpCloudHypervisor},
 	{name: "docker", program: "docker", install: "docker.io", keys: containerKeys, anyOS: true, setUp: setUpContainer},
 	{name: "podman", program: "podman", install: "podman", keys: containerKeys, anyOS: true, setUp: setUpContainer},
 	{name: "kubernetes", program: "kubectl", install: "kubectl", keys: kubernetesKeys, anyOS: true, setUp: setUpKubernetes},
-	{name: "microsandbox", program: "msb", install: "microsandbox", keys: []string{"path", "flags", "image"}, setUp: setUpMicrosandbox},
+	{name: "microsandbox", program: "msb", keys: []string{"path", "flags", "image"}, setUp: setUpMicrosandbox},
 	{name: "e2b", keys: proxiedKeys, anyOS: true, setUp: setUpE2B},
 	{name: "arrakis", keys: arrakisKeys, anyOS: true, setUp: setUpArrakis},
 	{name: "daytona", keys: proxiedKeys, anyOS: true, setUp: setUpDaytona},
@@ -104,7 +105,11 @@ func (b builtin) prepare(t *audit.Target, spec config.Target, req Request) {
 		t.Public, t.Private = divide(slices.Concat([]string{b.program}, spec.Flags))
 		t.Engine = engines.OfProgram(b.program)
 		if t.Engine.Path = host.FindProgram(program); t.Engine.Path == "" {
-			t.Unavailable = absent{fmt.Errorf("%s is not installed; install the package %s", program, b.install)}
+			advice := "install the package " + b.install
+			if b.install == "" {
+				advice = "get it from its makers"
+			}
+			t.Unavailable = absent{fmt.Errorf("%s is not installed; %s", program, advice)}
 			return
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/sandgauge/sandgauge/internal/driver/engines"
 	"github.com/sandgauge/sandgauge/internal/driver/process"
 	"github.com/sandgauge/sandgauge/internal/host"
-	"github.com/sandgauge/sandgauge/internal/mountinfo"
 )
 
 // state is what the daemon says of a running container.
@@ -37,7 +36,7 @@ func (l *launch) find(ctx context.Context) driver.Sandbox {
 	if len(family) == 0 {
 		return foreign("the container's processes are not among those that sandgauge sees, so its daemon is remote, or sandgauge is itself in a container")
 	}
-	if !sharesRootWithInit() {
+	if first := (host.Task{PID: 1}); !first.SharesOurRoot() { // as in a container that was given the host's pids
 		return foreign("sandgauge is itself in a container, whose files and network are not the host's")
 	}
 
@@ -82,21 +81,6 @@ func (st state) family(all host.Tasks) host.Tasks {
 		}
 	}
 	return all.Family(func(t host.Task) bool { return t.PID == top })
-}
-
-// sharesRootWithInit is false in a container that was given the host's pids.
-func sharesRootWithInit() bool {
-	root := func(pid string) (found mountinfo.Mount) {
-		table, _ := os.ReadFile("/proc/" + pid + "/mountinfo")
-		for _, m := range mountinfo.Parse(table) {
-			if m.Point == "/" {
-				found = mountinfo.Mount{Device: m.Device, Root: m.Root}
-			}
-		}
-		return found
-	}
-	first := root("1")
-	return first.Device == "" || first == root("self") // hidepid keeps it from a plain user
 }
 
 // runtime returns the OCI runtime, which has exited by now. Podman's conmon was
