@@ -40,9 +40,17 @@ func FuzzEvidence(f *testing.F) {
 	if err := errors.Join(err, json.Unmarshal(text, &file), errDB); err != nil {
 		f.Fatal(err)
 	}
+	// Without their trials they are much smaller, and run faster.
+	for _, whole := range file.Targets {
+		var target map[string]json.RawMessage
+		_ = json.Unmarshal(whole, &target) // it was decoded above
+		delete(target, "trials")
+		small, _ := json.Marshal(target)
+		file.Targets = append(file.Targets, small, small, small)
+	}
 	values := []any{nil, nil, "", "AAAA", "workload", "mediator", 0, -1, 1 << 40, true, []any{}, []any{nil}, []any{map[string]any{}}, map[string]any{}}
 	for i := range file.Targets {
-		f.Add(uint8(i), []byte{0, 0, 0, 9, 9, 0, 1, 7, 0, 200, 3, 1})
+		f.Add(uint8(i), bytes.Repeat([]byte{0, 0, 0, 9, 9, 0, 1, 7, byte(i), 200, 3, 1}, 1+i))
 	}
 	f.Fuzz(func(t *testing.T, which uint8, changes []byte) {
 		var tree any

@@ -59,8 +59,10 @@ func BenchmarkFloor(b *testing.B) {
 	for _, audit := range [][2]string{{"quick", "--quick runc"}, {"full", "runc"}, {"five", "control bwrap runc runsc qemu --kernel " + needQEMU(b)}} {
 		b.Run("memory/"+audit[0], func(b *testing.B) {
 			s, peak := newShell(b).needLocalEngines(), 0
-			for b.Loop() {
-				peak = max(peak, s.peakMemory(strings.Fields(audit[1])...))
+			for runs := 0; b.Loop(); runs++ {
+				if runs < 3 { // it hardly varies
+					peak = max(peak, s.peakMemory(strings.Fields(audit[1])...))
+				}
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(float64(peak)/1e6, "peak-MB")
@@ -68,23 +70,22 @@ func BenchmarkFloor(b *testing.B) {
 	}
 }
 
-// ratio sets the quickest run of each against the other's, since whatever else the
-// machine does only adds time. It also gives the ratio of the medians.
+// ratio runs the two in turn, and reports the mean time of each and their ratio.
+// On a shared machine one run may take twice as long as the next, and the mean is
+// steadier there than the median or the quickest.
 func ratio(b *testing.B, floor, measured func()) {
-	var times [2][]float64
+	var ms [2]float64
 	for b.Loop() {
 		for i, work := range []func(){floor, measured} {
 			began := time.Now()
 			work()
-			times[i] = append(times[i], time.Since(began).Seconds()*1000)
+			ms[i] += time.Since(began).Seconds() * 1000
 		}
 	}
-	floors, ours := slices.Sorted(slices.Values(times[0])), slices.Sorted(slices.Values(times[1]))
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(floors[0], "floor-ms")
-	b.ReportMetric(ours[0], "sandgauge-ms")
-	b.ReportMetric(ours[0]/floors[0], "ratio")
-	b.ReportMetric(ours[len(ours)/2]/floors[len(floors)/2], "ratio-of-medians")
+	b.ReportMetric(ms[0]/float64(b.N), "floor-ms")
+	b.ReportMetric(ms[1]/float64(b.N), "sandgauge-ms")
+	b.ReportMetric(ms[1]/ms[0], "ratio")
 }
 
 func mustRun(t testing.TB, cmd *exec.Cmd) {

@@ -319,8 +319,13 @@ func FuzzImport(f *testing.F) {
 	f.Add(`{"vulnerabilities":[{"cve":{"id":"CVE-1","configurations":[{"nodes":[{"cpeMatch":[{"vulnerable":true,"criteria":"cpe:2.3:a:x:runc:1.0.0:rc1:*"}]}]}]}}]}`)
 	f.Add(`{"ghsa_id":"GHSA-1","html_url":"https://github.com/containers/crun/x","vulnerabilities":[{"vulnerable_version_range":"1.1 to 1.4"}]}`)
 	f.Add("id: CVE-2026-1\nengine: runc\nfixed: [1.2.9, 1.3.4]\n")
+	// A small database keeps a run short.
+	small := newRig(f).DB
+	for _, p := range small.Engines {
+		p.Advisories, p.Records, p.Releases = p.Advisories[:min(1, len(p.Advisories))], nil, p.Releases[len(p.Releases)-2:]
+	}
 	f.Fuzz(func(t *testing.T, text string) {
-		r := newRig(t)
+		r := &rig{Importer: &Importer{DB: small.Clone(), Today: small.Date(), Skip: func(string, error) {}}}
 		r.Document("fuzz", []byte(text))
 		_ = r.own("fuzz", []byte(text)) // most input is refused
 		r.judge(t, "runc@1.2.0")

@@ -1,0 +1,60 @@
+package e2e
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/sandgauge/sandgauge/lab/readme"
+)
+
+// TestREADME runs the README's commands as they stand: Go's in a clone, and
+// sandgauge's as a plain user. Those with docker or sudo run in the lab.
+func TestREADME(t *testing.T) {
+	s := newShell(t).needLocalEngines().needNamespaces("git")
+	text, err := os.ReadFile(checkout(t) + "/README.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if r := s.script(`git clone --quiet "file://$TOP" .`, "TOP="+checkout(t)); r.code != 0 {
+		t.Fatal(r)
+	}
+	bin := tempDir(t)
+	outcomes := map[string]struct {
+		code int
+		says string
+	}{
+		"go run ./cmd/sandgauge audit":                            {0, "THE HOST KERNEL"},
+		"go install ./cmd/sandgauge":                              {0, ""},
+		"sandgauge fleet --help":                                  {0, "RuntimeClass"},
+		"sandgauge engine runc@1.2.7":                             {0, "CVE-2025-52881"},
+		"sandgauge audit runc --policy starter:container":         {1, "layer/seccomp"},
+		"sandgauge audit runc runsc --format html -o report.html": {0, ""},
+		"sandgauge explain leak/boot-id":                          {0, "boot"},
+		"sandgauge doctor":                                        {0, "runsc works"},
+	}
+	for _, line := range readme.Commands(string(text)) {
+		want, known := outcomes[line]
+		delete(outcomes, line)
+		var r result
+		switch {
+		case line == "go test ./..." || readme.NeedsTheLab(line): // the first is what runs now
+			continue
+		case !known:
+			t.Fatalf("say here how this ends: %s", line)
+		case strings.HasPrefix(line, "go "):
+			// The flag lets it share the build cache with other clones.
+			r = s.script(line, "GOBIN="+bin, "GOFLAGS=-trimpath", "CGO_ENABLED=0", "DOCKER_HOST=unix://"+s.dir+"/no-daemon.sock")
+		default:
+			user := newShell(t).asPlainUser()
+			user.program = bin + "/sandgauge"
+			r = user.run(strings.Fields(line)[1:]...)
+		}
+		if r.code != want.code || !r.says(want.says) {
+			t.Errorf("%s: want exit %d and %q, got %v", line, want.code, want.says, r)
+		}
+	}
+	for line := range outcomes {
+		t.Errorf("the README no longer has: %s", line)
+	}
+}
