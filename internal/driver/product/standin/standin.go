@@ -76,7 +76,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	answer := httptest.NewRecorder()
 	s.mux.ServeHTTP(answer, r)
 	s.mu.Lock()
-	s.exchanges = append(s.exchanges, Exchange{r, body, answer})
+	s.exchanges = append(s.exchanges, Exchange{r.Clone(r.Context()), body, answer}) // the server still uses r
 	s.mu.Unlock()
 	maps.Copy(w.Header(), answer.Header())
 	w.WriteHeader(answer.Code)
