@@ -24,8 +24,12 @@ func TestREADME(t *testing.T) {
 		if !readme.NeedsTheLab(line) {
 			continue
 		}
-		if out := root.sh(t, line); !strings.Contains(out, "runc") {
-			t.Errorf("%s does not name the engine:\n%s", line, out)
+		want := "runc"
+		if strings.Contains(line, " harden ") {
+			want = "--pids-limit"
+		}
+		if out := root.sh(t, line); !strings.Contains(out, want) {
+			t.Errorf("%s does not say %s:\n%s", line, want, out)
 		}
 		ran++
 	}
