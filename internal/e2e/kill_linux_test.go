@@ -135,10 +135,12 @@ func judgeCutAudit(t *testing.T, whole report.Target, r result, toolWasHit bool)
 		}
 		return nil
 	}
-	// A trial that is killed shows its layer as breaking the launch.
+	// A trial that is killed shows its layer as breaking the launch, or as untried.
 	got := doc.Targets[0]
 	whole.Checks = slices.DeleteFunc(slices.Clone(whole.Checks), func(c report.Check) bool {
-		return got.Checks.Get(c.ID).Result == report.Breaks || c.ID == "matrix/hardening" && len(got.Checks.With(report.Breaks)) > 0
+		now := got.Checks.Get(c.ID).Result
+		return c.Result == report.Stackable && (now == report.Breaks || now == report.Off) ||
+			c.ID == "matrix/hardening" && len(got.Checks.With(report.Breaks)) > 0
 	})
 	return differences(whole, got, !toolWasHit)
 }
