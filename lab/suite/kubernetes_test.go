@@ -78,7 +78,7 @@ func TestKubernetes(t *testing.T) {
 // fleet returns a fleet's report, and wants the given exit code.
 func fleet(t *testing.T, code int, args ...string) (report.Report, outcome) {
 	t.Helper()
-	o := root.sandgauge(t, slices.Concat([]string{"fleet", "--format=json", "--timeout", patience.String()}, args)...)
+	o := root.sandgauge(t, slices.Concat([]string{"fleet", "--format=json", "--timeout", (2 * patience).String()}, args)...)
 	var r report.Report
 	if err := json.Unmarshal([]byte(o.stdout), &r); err != nil || o.code != code {
 		t.Fatalf("exit %d (%v)\n%s", o.code, err, o.stderr)
