@@ -106,11 +106,7 @@ func (l *launch) visit(ctx context.Context, v Visit) (err error) {
 	ended := false
 	decoder := wire.NewDecoder(l.plan.Nonce, func(r wire.Record) {
 		ended = r.Op == wire.End
-		// A sandbox can forge records, so only the first answer to a step counts.
-		if _, repeated := ev.Guest.Get(r.Step); repeated || !slices.Contains(l.plan.Steps, r.Step) {
-			return
-		}
-		if ev.Guest = append(ev.Guest, r); r.Step != holdStep {
+		if !l.keep(r) || r.Step != holdStep {
 			return
 		}
 		release := wire.Release{Nonce: l.plan.Nonce}
@@ -138,8 +134,5 @@ func (l *launch) visit(ctx context.Context, v Visit) (err error) {
 		after, err = v.Witness.Host(ctx)
 		ev.After, ev.Landmarks = after.Before, withChanged(before.Landmarks, after.Landmarks)
 	}
-	if decoder.Err() == nil && len(ev.Guest) != len(l.plan.Steps) {
-		return errors.New("the probe left out steps of its plan")
-	}
-	return cmp.Or(decoder.Err(), err)
+	return cmp.Or(l.incomplete(decoder), err)
 }

@@ -159,8 +159,25 @@ func (l *launch) probe(boot wire.Boot) (io.Reader, int64, error) {
 	return payload.Probe(runtime.GOARCH, plan)
 }
 
-// record takes each of the probe's records as it arrives. A sandbox can forge
-// them, so it keeps only the first answer to a step of the plan.
+// keep adds a record to the evidence, and reports whether it did. A sandbox can
+// forge records, so only the first answer to a step of the plan counts.
+func (l *launch) keep(r wire.Record) bool {
+	if _, repeated := l.evidence.Guest.Get(r.Step); repeated || !slices.Contains(l.plan.Steps, r.Step) {
+		return false
+	}
+	l.evidence.Guest = append(l.evidence.Guest, r)
+	return true
+}
+
+// incomplete says why the probe's answers are not whole, or is nil if they are.
+func (l *launch) incomplete(decoder *wire.Decoder) error {
+	if err := decoder.Err(); err != nil || len(l.evidence.Guest) == len(l.plan.Steps) {
+		return err
+	}
+	return errors.New("the probe left out steps of its plan")
+}
+
+// record takes each of the probe's records as it arrives.
 func (l *launch) record(r wire.Record) {
 	if r.Op == wire.End {
 		close(l.done)
@@ -173,10 +190,9 @@ func (l *launch) record(r wire.Record) {
 		})
 		return
 	}
-	if _, repeated := l.evidence.Guest.Get(r.Step); repeated || !slices.Contains(l.plan.Steps, r.Step) {
+	if !l.keep(r) {
 		return
 	}
-	l.evidence.Guest = append(l.evidence.Guest, r)
 	if r.Step == holdStep {
 		close(l.ready)
 	} else if r.Op == wire.Hold {
@@ -210,12 +226,9 @@ func (l *launch) found(ctx context.Context, s driver.Sandbox) {
 
 // failure says why there is no whole result, or is nil if there is one.
 func (l *launch) failure(ctx context.Context, ran error, decoder *wire.Decoder) *evidence.Failure {
-	streamErr := decoder.Err()
+	streamErr := l.incomplete(decoder)
 	if streamErr == nil {
-		if len(l.evidence.Guest) == len(l.plan.Steps) {
-			return nil
-		}
-		streamErr = errors.New("the probe left out steps of its plan")
+		return nil
 	}
 	f := &evidence.Failure{Cause: streamErr.Error()}
 	exit, launched := errors.AsType[*driver.Exit](ran)

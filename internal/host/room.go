@@ -7,7 +7,8 @@ import (
 	"syscall"
 )
 
-// descriptorsEach is twice what measuring one sandbox has been seen to hold.
+// descriptorsEach is the allowance for measuring one sandbox: its pipes, its
+// folder, its trace and the files that are read meanwhile.
 const descriptorsEach = 48
 
 // freeDescriptors returns how many more files this process may open.
