@@ -150,7 +150,9 @@ func (s *sandbox) mayBeRoot() bool {
 	}
 	held, _ := s.caps()
 	_, rootInReach := s.userNamespace()
-	return rootInReach && held&capSetUID != 0 || !s.everyThread(func(t evidence.Thread) bool { return !slices.Contains(t.UIDs, 0) })
+	// Without no_new_privs, any set-user-ID program makes it root.
+	mayChangeID := held&capSetUID != 0 || !s.everyThread(func(t evidence.Thread) bool { return t.NoNewPrivs })
+	return rootInReach && mayChangeID || !s.everyThread(func(t evidence.Thread) bool { return !slices.Contains(t.UIDs, 0) })
 }
 
 func (s *sandbox) hostRoot() report.Check {

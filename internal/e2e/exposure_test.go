@@ -97,6 +97,12 @@ func TestSocketsOfSystemd(t *testing.T) {
 	for mounted, want := range map[string]string{"/": "open", "/run/user/1000/bus": "open", "/run/dbus": "closed", "/run/other": "closed"} {
 		expect(t, s.audit(bwrap("--ro-bind", mounted, "/x")...), "exposure/runtime-socket="+want)
 	}
+
+	// The system bus obeys a workload that can become root.
+	s = newShell(t).inNamespace("mount -t tmpfs none /run; mkdir /run/dbus; mount --bind " + run + "/dbus /run/dbus")
+	plain := strings.Fields("-- setpriv --reuid=61000 --regid=61000 --clear-groups")
+	expect(t, s.audit(plain...), "exposure/runtime-socket=open")
+	expect(t, s.audit(append(plain, "--no-new-privs")...), "exposure/runtime-socket=closed")
 }
 
 func TestLeakedDescriptorOfTheRoot(t *testing.T) {
