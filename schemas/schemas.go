@@ -1,4 +1,4 @@
-// Package schemas holds the JSON Schemas that `go generate ./internal/schema`
+// Package schemas holds the JSON Schemas that `go generate ./internal/cli/schema`
 // writes.
 package schemas
 

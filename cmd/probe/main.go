@@ -14,8 +14,8 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"github.com/sandgauge/sandgauge/internal/guest"
-	"github.com/sandgauge/sandgauge/internal/wire"
+	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/probe/guest"
 )
 
 // plan is overwritten in the probe's file before each launch, so the probe

@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/sandgauge/sandgauge/internal/host"
-	"github.com/sandgauge/sandgauge/internal/suggest"
+	"github.com/sandgauge/sandgauge/internal/text/suggest"
 )
 
 // app is what every command shares.

@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/sandgauge/sandgauge/internal/report"
-	"github.com/sandgauge/sandgauge/internal/upstream"
-	"github.com/sandgauge/sandgauge/internal/upstream/feed"
-	"github.com/sandgauge/sandgauge/internal/upstream/store"
+	"github.com/sandgauge/sandgauge/internal/advisory/feed"
+	"github.com/sandgauge/sandgauge/internal/advisory/store"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 )
 
 // The variables that say where advisories are kept.

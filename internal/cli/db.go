@@ -12,13 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandgauge/sandgauge/internal/assess"
+	"github.com/sandgauge/sandgauge/internal/advisory/feed"
+	"github.com/sandgauge/sandgauge/internal/advisory/store"
+	"github.com/sandgauge/sandgauge/internal/advisory/update"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/assess"
+	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 	"github.com/sandgauge/sandgauge/internal/render"
-	"github.com/sandgauge/sandgauge/internal/report"
-	"github.com/sandgauge/sandgauge/internal/upstream"
-	"github.com/sandgauge/sandgauge/internal/upstream/feed"
-	"github.com/sandgauge/sandgauge/internal/upstream/store"
-	"github.com/sandgauge/sandgauge/internal/upstream/update"
 )
 
 func init() { commands = append(commands, dbCommand) }

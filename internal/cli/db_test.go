@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandgauge/sandgauge/internal/report"
-	"github.com/sandgauge/sandgauge/internal/upstream"
-	"github.com/sandgauge/sandgauge/internal/upstream/gitrepo/gittest"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/upstream"
+	"github.com/sandgauge/sandgauge/internal/test/gittest"
 )
 
 // savedAudit holds little more than what a refresh needs.

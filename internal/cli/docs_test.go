@@ -28,7 +28,7 @@ func pages(t *testing.T) map[string]string {
 	return all
 }
 
-// The README's commands are run for real, in internal/e2e and in the lab.
+// The README's commands are run for real, in internal/test/e2e and in the lab.
 func TestDocumentedCommandsAndFlagsExist(t *testing.T) {
 	texts := pages(t)
 	var addExamples func(*cobra.Command)

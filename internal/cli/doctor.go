@@ -12,13 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandgauge/sandgauge/internal/assess"
-	"github.com/sandgauge/sandgauge/internal/audit"
-	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/collect/audit"
+	"github.com/sandgauge/sandgauge/internal/collect/target"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host"
+	"github.com/sandgauge/sandgauge/internal/judge/assess"
 	"github.com/sandgauge/sandgauge/internal/render"
-	"github.com/sandgauge/sandgauge/internal/report"
-	"github.com/sandgauge/sandgauge/internal/target"
 )
 
 func init() { commands = append(commands, doctorCommand) }

@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandgauge/sandgauge/internal/assess"
+	"github.com/sandgauge/sandgauge/internal/advisory/installed"
+	versions "github.com/sandgauge/sandgauge/internal/engine/version"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/assess"
+	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 	"github.com/sandgauge/sandgauge/internal/render"
-	"github.com/sandgauge/sandgauge/internal/report"
-	"github.com/sandgauge/sandgauge/internal/suggest"
-	"github.com/sandgauge/sandgauge/internal/upstream"
-	"github.com/sandgauge/sandgauge/internal/upstream/installed"
-	versions "github.com/sandgauge/sandgauge/internal/upstream/version"
+	"github.com/sandgauge/sandgauge/internal/text/suggest"
 )
 
 func init() { commands = append(commands, engineCommand) }

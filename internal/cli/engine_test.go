@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandgauge/sandgauge/internal/catalog"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/render"
-	"github.com/sandgauge/sandgauge/internal/report"
-	"github.com/sandgauge/sandgauge/internal/upstream/gitrepo/gittest"
+	"github.com/sandgauge/sandgauge/internal/test/gittest"
 )
 
 // desk runs the commands that need no sandbox, in an empty folder and with a

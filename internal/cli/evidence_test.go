@@ -10,10 +10,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/sandgauge/sandgauge/internal/assess"
-	"github.com/sandgauge/sandgauge/internal/catalog"
-	"github.com/sandgauge/sandgauge/internal/evidence"
-	"github.com/sandgauge/sandgauge/internal/upstream"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/judge/assess"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 )
 
 // places returns a way to replace each value of a JSON tree.

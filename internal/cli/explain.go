@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandgauge/sandgauge/internal/catalog"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/render"
-	"github.com/sandgauge/sandgauge/internal/suggest"
+	"github.com/sandgauge/sandgauge/internal/text/suggest"
 )
 
 func init() { commands = append(commands, explainCommand) }

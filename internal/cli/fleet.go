@@ -12,13 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandgauge/sandgauge/internal/assess"
-	"github.com/sandgauge/sandgauge/internal/config"
-	"github.com/sandgauge/sandgauge/internal/fleet"
+	"github.com/sandgauge/sandgauge/internal/collect/fleet"
+	"github.com/sandgauge/sandgauge/internal/collect/kube"
+	"github.com/sandgauge/sandgauge/internal/files/config"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host"
-	"github.com/sandgauge/sandgauge/internal/kube"
+	"github.com/sandgauge/sandgauge/internal/judge/assess"
 	"github.com/sandgauge/sandgauge/internal/render"
-	"github.com/sandgauge/sandgauge/internal/report"
 )
 
 func init() { commands = append(commands, fleetCommand) }

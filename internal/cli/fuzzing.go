@@ -3,10 +3,10 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/sandgauge/sandgauge/internal/advisory/fuzzing"
+	"github.com/sandgauge/sandgauge/internal/advisory/gitrepo"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/render"
-	"github.com/sandgauge/sandgauge/internal/report"
-	"github.com/sandgauge/sandgauge/internal/upstream/fuzzing"
-	"github.com/sandgauge/sandgauge/internal/upstream/gitrepo"
 )
 
 func init() { commands = append(commands, fuzzingCommand) }

@@ -7,11 +7,11 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
-	"github.com/sandgauge/sandgauge/internal/assess"
-	"github.com/sandgauge/sandgauge/internal/audit"
-	"github.com/sandgauge/sandgauge/internal/harden"
+	"github.com/sandgauge/sandgauge/internal/collect/audit"
+	"github.com/sandgauge/sandgauge/internal/collect/harden"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/assess"
 	"github.com/sandgauge/sandgauge/internal/render"
-	"github.com/sandgauge/sandgauge/internal/report"
 )
 
 func init() { commands = append(commands, hardenCommand) }

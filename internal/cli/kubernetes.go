@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandgauge/sandgauge/internal/audit"
-	"github.com/sandgauge/sandgauge/internal/kube"
-	"github.com/sandgauge/sandgauge/internal/kube/image"
-	"github.com/sandgauge/sandgauge/internal/kube/reader"
+	"github.com/sandgauge/sandgauge/internal/collect/audit"
+	"github.com/sandgauge/sandgauge/internal/collect/kube"
+	"github.com/sandgauge/sandgauge/internal/collect/kube/image"
+	"github.com/sandgauge/sandgauge/internal/collect/kube/reader"
 )
 
 func init() { commands = append(commands, imageCommand, readerCommand) }

@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sandgauge/sandgauge/internal/config"
+	"github.com/sandgauge/sandgauge/internal/files/config"
+	"github.com/sandgauge/sandgauge/internal/files/userfile"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/render"
-	"github.com/sandgauge/sandgauge/internal/report"
-	"github.com/sandgauge/sandgauge/internal/userfile"
-	"github.com/sandgauge/sandgauge/internal/yamlfile"
+	"github.com/sandgauge/sandgauge/internal/text/yamlfile"
 )
 
 // locator says where each target is defined: at --sarif-location, else on its

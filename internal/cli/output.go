@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/sandgauge/sandgauge/internal/assess"
+	"github.com/sandgauge/sandgauge/internal/files/userfile"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/assess"
 	"github.com/sandgauge/sandgauge/internal/render"
-	"github.com/sandgauge/sandgauge/internal/report"
-	"github.com/sandgauge/sandgauge/internal/suggest"
-	"github.com/sandgauge/sandgauge/internal/userfile"
+	"github.com/sandgauge/sandgauge/internal/text/suggest"
 )
 
 // output holds the flags of every command that yields a report.

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandgauge/sandgauge/internal/advisory/gitrepo"
+	"github.com/sandgauge/sandgauge/internal/advisory/pin"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 	"github.com/sandgauge/sandgauge/internal/render"
-	"github.com/sandgauge/sandgauge/internal/report"
-	"github.com/sandgauge/sandgauge/internal/suggest"
-	"github.com/sandgauge/sandgauge/internal/upstream"
-	"github.com/sandgauge/sandgauge/internal/upstream/gitrepo"
-	"github.com/sandgauge/sandgauge/internal/upstream/pin"
+	"github.com/sandgauge/sandgauge/internal/text/suggest"
 )
 
 func init() { commands = append(commands, pinCommand) }

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandgauge/sandgauge/internal/audit"
-	"github.com/sandgauge/sandgauge/internal/config"
+	"github.com/sandgauge/sandgauge/internal/collect/audit"
+	"github.com/sandgauge/sandgauge/internal/collect/target"
 	"github.com/sandgauge/sandgauge/internal/driver/arrakis"
-	"github.com/sandgauge/sandgauge/internal/target"
-	"github.com/sandgauge/sandgauge/internal/userfile"
+	"github.com/sandgauge/sandgauge/internal/files/config"
+	"github.com/sandgauge/sandgauge/internal/files/userfile"
 )
 
 func init() { commands = append(commands, readingsCommand, removeVMCommand) }

@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandgauge/sandgauge/internal/assess"
-	"github.com/sandgauge/sandgauge/internal/catalog"
+	"github.com/sandgauge/sandgauge/internal/advisory/fuzzing"
+	"github.com/sandgauge/sandgauge/internal/advisory/pin"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/assess"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/judge/study"
+	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 	"github.com/sandgauge/sandgauge/internal/render"
-	"github.com/sandgauge/sandgauge/internal/report"
-	"github.com/sandgauge/sandgauge/internal/study"
-	"github.com/sandgauge/sandgauge/internal/suggest"
-	"github.com/sandgauge/sandgauge/internal/upstream"
-	"github.com/sandgauge/sandgauge/internal/upstream/fuzzing"
-	"github.com/sandgauge/sandgauge/internal/upstream/pin"
+	"github.com/sandgauge/sandgauge/internal/text/suggest"
 )
 
 // deskView returns the text view of the command that made all of a report's

@@ -14,12 +14,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/sandgauge/sandgauge/internal/catalog"
-	"github.com/sandgauge/sandgauge/internal/evidence"
-	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/internal/collect/target"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 	"github.com/sandgauge/sandgauge/internal/seccomp"
-	"github.com/sandgauge/sandgauge/internal/target"
-	"github.com/sandgauge/sandgauge/internal/upstream"
 )
 
 var addNames = flag.Bool("add-names", false, "add new names to "+releasedNames)

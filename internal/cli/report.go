@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandgauge/sandgauge/internal/assess"
-	"github.com/sandgauge/sandgauge/internal/report"
-	"github.com/sandgauge/sandgauge/internal/stored"
-	"github.com/sandgauge/sandgauge/internal/userfile"
+	"github.com/sandgauge/sandgauge/internal/files/stored"
+	"github.com/sandgauge/sandgauge/internal/files/userfile"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/assess"
 )
 
 func init() { commands = append(commands, reportCommand) }

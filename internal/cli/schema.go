@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandgauge/sandgauge/internal/suggest"
+	"github.com/sandgauge/sandgauge/internal/text/suggest"
 	"github.com/sandgauge/sandgauge/schemas"
 )
 

@@ -15,11 +15,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandgauge/sandgauge/internal/files/userfile"
 	"github.com/sandgauge/sandgauge/internal/host/filters"
 	"github.com/sandgauge/sandgauge/internal/render"
 	"github.com/sandgauge/sandgauge/internal/seccomp"
 	"github.com/sandgauge/sandgauge/internal/seccomp/profile"
-	"github.com/sandgauge/sandgauge/internal/userfile"
 )
 
 func init() { commands = append(commands, seccompCommand) }

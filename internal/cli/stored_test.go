@@ -13,10 +13,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/sandgauge/sandgauge/internal/config"
-	"github.com/sandgauge/sandgauge/internal/stored"
-	"github.com/sandgauge/sandgauge/internal/target"
-	"github.com/sandgauge/sandgauge/internal/upstream"
+	"github.com/sandgauge/sandgauge/internal/collect/target"
+	"github.com/sandgauge/sandgauge/internal/files/config"
+	"github.com/sandgauge/sandgauge/internal/files/stored"
+	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 )
 
 // These open what users stored with an earlier release. A failure means that a

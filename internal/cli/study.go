@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandgauge/sandgauge/internal/judge/study"
 	"github.com/sandgauge/sandgauge/internal/render"
-	"github.com/sandgauge/sandgauge/internal/study"
 )
 
 func init() { commands = append(commands, studyCommand) }

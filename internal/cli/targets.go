@@ -14,13 +14,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandgauge/sandgauge/internal/audit"
-	"github.com/sandgauge/sandgauge/internal/config"
+	"github.com/sandgauge/sandgauge/internal/collect/audit"
+	"github.com/sandgauge/sandgauge/internal/collect/kube"
+	"github.com/sandgauge/sandgauge/internal/collect/target"
 	"github.com/sandgauge/sandgauge/internal/driver/command"
-	"github.com/sandgauge/sandgauge/internal/evidence"
-	"github.com/sandgauge/sandgauge/internal/kube"
-	"github.com/sandgauge/sandgauge/internal/scratch"
-	"github.com/sandgauge/sandgauge/internal/target"
+	"github.com/sandgauge/sandgauge/internal/files/config"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/host/scratch"
 )
 
 // selection holds the flags of every command that launches targets.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/sandgauge/sandgauge/internal/harden/wrapper"
+	"github.com/sandgauge/sandgauge/internal/collect/harden/wrapper"
 )
 
 // IsWrapper reports whether sandgauge started this process to put hardening

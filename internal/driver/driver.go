@@ -7,11 +7,11 @@ import (
 	"io"
 	"os/exec"
 
-	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/format/wire"
 	"github.com/sandgauge/sandgauge/internal/host"
-	"github.com/sandgauge/sandgauge/internal/report"
-	"github.com/sandgauge/sandgauge/internal/scratch"
-	"github.com/sandgauge/sandgauge/internal/wire"
+	"github.com/sandgauge/sandgauge/internal/host/scratch"
 )
 
 // Driver runs the probe in one kind of sandbox.

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sandgauge/sandgauge/internal/evidence"
-	"github.com/sandgauge/sandgauge/internal/mountinfo"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/text/mountinfo"
 )
 
 // PidsHierarchy returns the mount of the cgroup hierarchy that has the pids

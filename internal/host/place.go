@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/sandgauge/sandgauge/internal/mountinfo"
+	"github.com/sandgauge/sandgauge/internal/text/mountinfo"
 )
 
 // Place says where a process stands.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/sandgauge/sandgauge/internal/evidence"
-	"github.com/sandgauge/sandgauge/internal/guest"
-	"github.com/sandgauge/sandgauge/internal/wire"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/probe/guest"
 )
 
 var namespaceKinds = []string{"ipc", "mnt", "net", "pid", "user", "uts"}

@@ -17,9 +17,9 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
+	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/render"
-	"github.com/sandgauge/sandgauge/internal/report"
-	fake "github.com/sandgauge/sandgauge/internal/report/reporttest"
+	fake "github.com/sandgauge/sandgauge/internal/test/reporttest"
 )
 
 // pageFaults lists what is wrong with the page as it is laid out now.

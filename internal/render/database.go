@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sandgauge/sandgauge/internal/prose"
-	"github.com/sandgauge/sandgauge/internal/upstream"
+	"github.com/sandgauge/sandgauge/internal/judge/upstream"
+	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
 
 // Database writes the state of the advisory database.

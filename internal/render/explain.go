@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandgauge/sandgauge/internal/catalog"
-	"github.com/sandgauge/sandgauge/internal/diff"
-	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/judge/diff"
 )
 
 // gateEntries describes what a gate requires beside the checks.
@@ -114,7 +114,7 @@ func Explain(w io.Writer, entries []catalog.Entry, opt Options) error {
 // Reference returns the Markdown of docs/checks.md.
 func Reference() string {
 	var b strings.Builder
-	b.WriteString("<!-- Written by `go generate ./internal/render` from internal/catalog. -->\n\n# Checks\n\n" +
+	b.WriteString("<!-- Written by `go generate ./internal/render` from internal/judge/catalog. -->\n\n# Checks\n\n" +
 		"`sandgauge explain ID` prints the same text. Any check can also be `unmeasured`, which never means safe.\n")
 	var families grouped
 	byID := map[string]catalog.Entry{}

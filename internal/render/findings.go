@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandgauge/sandgauge/internal/catalog"
-	"github.com/sandgauge/sandgauge/internal/prose"
-	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
 
 // Finding is something to act on, and the targets of which it is true.

@@ -23,12 +23,12 @@ import (
 	goldhtml "github.com/yuin/goldmark/renderer/html"
 	"golang.org/x/net/html"
 
-	"github.com/sandgauge/sandgauge/internal/diff"
-	"github.com/sandgauge/sandgauge/internal/policy"
+	"github.com/sandgauge/sandgauge/internal/files/stored"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/diff"
+	"github.com/sandgauge/sandgauge/internal/judge/policy"
 	"github.com/sandgauge/sandgauge/internal/render"
-	"github.com/sandgauge/sandgauge/internal/report"
-	fake "github.com/sandgauge/sandgauge/internal/report/reporttest"
-	"github.com/sandgauge/sandgauge/internal/stored"
+	fake "github.com/sandgauge/sandgauge/internal/test/reporttest"
 )
 
 func rendered(t testing.TB, write render.Func, r *report.Report, opt render.Options) string {

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sandgauge/sandgauge/internal/prose"
-	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
 
 // This file puts a gate's verdict and a diff into words, for any format.

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"unicode"
 
-	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 )
 
 var (

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/sandgauge/sandgauge/internal/diff"
-	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/diff"
 )
 
 type junitCounts struct {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandgauge/sandgauge/internal/catalog"
-	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
 // This file lays out the HTML page's pictures of a live sandbox.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 )
 
 // Pins writes each product's pin, its verdict and its history.

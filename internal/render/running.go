@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 )
 
 // runningLines are what can be said of a sandbox without a probe in it.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 )
 
 // This file lays out the HTML page's pictures of an engine's upstream.

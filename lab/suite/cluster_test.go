@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	kubeimage "github.com/sandgauge/sandgauge/internal/kube/image"
+	kubeimage "github.com/sandgauge/sandgauge/internal/collect/kube/image"
 	"github.com/sandgauge/sandgauge/lab/planted"
 )
 

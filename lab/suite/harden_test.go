@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 )
 
 // harden returns a target as harden judged it.

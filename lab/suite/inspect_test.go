@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandgauge/sandgauge/internal/report"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 )
 
 // inspect returns the sandboxes that sandgauge inspect reports.

@@ -10,7 +10,7 @@ import (
 	"github.com/sandgauge/sandgauge/lab/readme"
 )
 
-// TestREADME runs those of the README's commands that internal/e2e cannot.
+// TestREADME runs those of the README's commands that internal/test/e2e cannot.
 func TestREADME(t *testing.T) {
 	needDocker(t)
 	text, err := os.ReadFile("/lab/README.md")

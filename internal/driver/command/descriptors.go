@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandgauge/sandgauge/internal/scratch"
-	"github.com/sandgauge/sandgauge/internal/userfile"
+	"github.com/sandgauge/sandgauge/internal/files/userfile"
+	"github.com/sandgauge/sandgauge/internal/host/scratch"
 )
 
 const (

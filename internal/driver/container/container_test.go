@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandgauge/sandgauge/internal/audit"
+	"github.com/sandgauge/sandgauge/internal/collect/audit"
 	"github.com/sandgauge/sandgauge/internal/driver/container"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/driver"
 	"github.com/sandgauge/sandgauge/internal/driver/process"
-	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/wire"
 	"github.com/sandgauge/sandgauge/internal/host"
-	"github.com/sandgauge/sandgauge/internal/wire"
 )
 
 const nobody = 65534

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
-	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host"
-	"github.com/sandgauge/sandgauge/internal/report"
 )
 
 // Running is a sandbox that was found on the host. A container has every one of

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
-	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host"
-	"github.com/sandgauge/sandgauge/internal/report"
 )
 
 // known describes an engine by its program.

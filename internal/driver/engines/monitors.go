@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandgauge/sandgauge/internal/files/userfile"
 	"github.com/sandgauge/sandgauge/internal/host"
-	"github.com/sandgauge/sandgauge/internal/userfile"
 )
 
 // monitor is a process that stays with a container after its runtime has

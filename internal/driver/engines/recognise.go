@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
-	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host"
-	"github.com/sandgauge/sandgauge/internal/report"
 )
 
 // This file tells which processes of a census are engines. Nobody vouches for

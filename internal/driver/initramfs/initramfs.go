@@ -9,7 +9,7 @@ import (
 	"github.com/cavaliergopher/cpio"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
-	"github.com/sandgauge/sandgauge/internal/wire"
+	"github.com/sandgauge/sandgauge/internal/format/wire"
 )
 
 // Write makes the archive in the job's folder, and returns its path. It is not

@@ -17,10 +17,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/sandgauge/sandgauge/internal/bounded"
 	"github.com/sandgauge/sandgauge/internal/driver"
 	"github.com/sandgauge/sandgauge/internal/host"
-	"github.com/sandgauge/sandgauge/internal/scratch"
+	"github.com/sandgauge/sandgauge/internal/host/scratch"
+	"github.com/sandgauge/sandgauge/internal/text/bounded"
 )
 
 const (

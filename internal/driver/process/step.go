@@ -13,9 +13,9 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/sandgauge/sandgauge/internal/bounded"
 	"github.com/sandgauge/sandgauge/internal/driver"
-	"github.com/sandgauge/sandgauge/internal/scratch"
+	"github.com/sandgauge/sandgauge/internal/host/scratch"
+	"github.com/sandgauge/sandgauge/internal/text/bounded"
 )
 
 // maxAnswer bounds what a step may print.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/driver"
 	"github.com/sandgauge/sandgauge/internal/driver/engines"
+	"github.com/sandgauge/sandgauge/internal/files/userfile"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host"
-	"github.com/sandgauge/sandgauge/internal/report"
-	"github.com/sandgauge/sandgauge/internal/userfile"
 )
 
 // find returns the sandbox while its probe holds. The API's address says nothing

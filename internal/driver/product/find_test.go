@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/sandgauge/sandgauge/internal/driver/product"
-	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
 )
 
 // shellCalled returns a copy of the shell under another name.

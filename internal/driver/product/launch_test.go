@@ -17,13 +17,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandgauge/sandgauge/internal/audit"
+	"github.com/sandgauge/sandgauge/internal/collect/audit"
 	"github.com/sandgauge/sandgauge/internal/driver/arrakis"
 	"github.com/sandgauge/sandgauge/internal/driver/daytona"
 	"github.com/sandgauge/sandgauge/internal/driver/e2b"
 	"github.com/sandgauge/sandgauge/internal/driver/product"
 	"github.com/sandgauge/sandgauge/internal/driver/product/standin"
-	"github.com/sandgauge/sandgauge/internal/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
 )
 
 func TestMain(m *testing.M) {

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
-	"github.com/sandgauge/sandgauge/internal/plaintext"
-	"github.com/sandgauge/sandgauge/internal/userfile"
+	"github.com/sandgauge/sandgauge/internal/files/userfile"
+	"github.com/sandgauge/sandgauge/internal/text/plaintext"
 )
 
 // Server is the user's account of a product's installation.

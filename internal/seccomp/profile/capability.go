@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandgauge/sandgauge/internal/suggest"
+	"github.com/sandgauge/sandgauge/internal/text/suggest"
 )
 
 const (

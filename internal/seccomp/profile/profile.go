@@ -12,9 +12,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/sandgauge/sandgauge/internal/plaintext"
 	"github.com/sandgauge/sandgauge/internal/seccomp"
-	"github.com/sandgauge/sandgauge/internal/suggest"
+	"github.com/sandgauge/sandgauge/internal/text/plaintext"
+	"github.com/sandgauge/sandgauge/internal/text/suggest"
 )
 
 // MaxSize is the limit on a file, in bytes.

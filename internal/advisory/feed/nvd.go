@@ -1,0 +1,95 @@
+package feed
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/sandgauge/sandgauge/internal/judge/upstream"
+)
+
+// nvdRecord is the "cve" object of NVD's CVE API 2.0.
+type nvdRecord struct {
+	ID, VulnStatus          string
+	Published, LastModified stamp
+	Descriptions            descriptions
+	References              []reference
+	Affected                []struct {
+		Source       string
+		AffectedData []cveProduct
+	}
+	Configurations []struct {
+		Nodes []struct{ CPEMatch []cpeMatch }
+	}
+}
+
+type cpeMatch struct {
+	Vulnerable                                   bool
+	Criteria                                     string
+	VersionStartIncluding, VersionStartExcluding string
+	VersionEndIncluding, VersionEndExcluding     string
+}
+
+func fromNVD(db *upstream.DB, data []byte) (found, error) {
+	var in nvdRecord
+	if err := json.Unmarshal(data, &in); err != nil {
+		return nil, err
+	}
+	if in.ID == "" {
+		return nil, errors.New("the record has no id")
+	}
+	base := upstream.Record{Kind: upstream.FromNVD, Name: in.ID, Modified: in.LastModified.Time, Advisory: upstream.Advisory{
+		ID: in.ID, Summary: summary(in.Descriptions.english()), Disclosed: earliest(in.Published), Withdrawn: in.VulnStatus == "Rejected",
+	}}
+	if base.Withdrawn {
+		return knowing(db, base), nil
+	}
+	c := collect(base)
+	for _, configuration := range in.Configurations {
+		for _, node := range configuration.Nodes {
+			for _, match := range node.CPEMatch {
+				c.cpe(db, match)
+			}
+		}
+	}
+	// Until NVD has analysed a record, which can take months, it has only what
+	// the issuer wrote.
+	var products []cveProduct
+	if len(in.Affected) > 0 {
+		products = in.Affected[0].AffectedData
+	}
+	if len(c.byEngine) == 0 {
+		c.products(db, products)
+	}
+	if len(c.byEngine) == 0 && len(in.Configurations) == 0 {
+		c.unnamed(db, "", products, in.References)
+	}
+	for p, r := range c.byEngine {
+		r.record.Aliases = advisoryAlias(db, p, in.References)
+	}
+	return c.found(), nil
+}
+
+// cpe reads cpe:2.3:PART:VENDOR:PRODUCT:VERSION:UPDATE:...
+func (c *collector) cpe(db *upstream.DB, m cpeMatch) {
+	parts := strings.Split(m.Criteria, ":")
+	if len(parts) < 7 || !m.Vulnerable {
+		return
+	}
+	vendor, product, v, update := parts[3], parts[4], parts[5], parts[6]
+	if vendor == "katacontainers" {
+		product = "kata"
+	}
+	p := db.Project(product)
+	switch {
+	case p == nil:
+	case open(v):
+		c.of(p).between(cmp.Or(m.VersionStartIncluding, m.VersionStartExcluding),
+			cmp.Or(m.VersionEndExcluding, m.VersionEndIncluding), m.VersionEndExcluding == "")
+	case open(update):
+		c.of(p).only(v)
+	default:
+		c.of(p).only(v + "-" + update)
+	}
+}

@@ -1,0 +1,253 @@
+// Package update fetches advisories from OSV.dev, GitHub and NVD, and release
+// dates from the engines' git tags.
+package update
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sandgauge/sandgauge/internal/advisory/feed"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/upstream"
+)
+
+// Sources names what an update fetches, in order: tags come first, because a
+// record may give its fix as the commit of a new release.
+var Sources = []string{"tags", "osv", "github", "nvd"}
+
+// maxPages stops a service whose pages never end.
+const maxPages = 200
+
+// Config says where to fetch from. It has no default addresses.
+type Config struct {
+	// OSV, GitHub and NVD are the roots of the APIs. Git is the address under
+	// which each OWNER/NAME can be cloned.
+	OSV, GitHub, NVD, Git string
+	GitHubToken, NVDKey   string
+	// Distributions lists OSV ecosystems, such as "Debian:12", whose packages'
+	// advisories are wanted too.
+	Distributions []string
+	// Skip lists Sources to leave out. The database's date then stays.
+	Skip      []string
+	UserAgent string
+	Progress  func(string)
+	Clock     Clock
+}
+
+// Run fetches everything into im.DB. After an error the database is half
+// updated, and must be thrown away.
+func Run(ctx context.Context, c Config, im *feed.Importer) error {
+	if c.Clock == nil {
+		c.Clock = realClock{}
+	}
+	u := &updater{Config: c, im: im}
+	if err := u.connect(); err != nil {
+		return err
+	}
+	steps := map[string]func(context.Context, *upstream.Project) error{
+		"tags": u.fromTags, "osv": u.fromOSV, "github": u.fromGitHub, "nvd": u.fromNVD,
+	}
+	for _, source := range Sources {
+		for _, p := range im.DB.Engines {
+			if slices.Contains(c.Skip, source) {
+				break
+			}
+			c.Progress(source + ": " + p.Name)
+			if err := steps[source](ctx, p); err != nil {
+				return fmt.Errorf("%s, for %s: %w", source, p.Name, err)
+			}
+		}
+	}
+	if len(c.Skip) == 0 {
+		im.DB.Updated = u.today()
+	}
+	return nil
+}
+
+type updater struct {
+	Config
+	im               *feed.Importer
+	osv, github, nvd *service
+}
+
+func (u *updater) today() report.Date { return report.DateOf(u.Clock.Now()) }
+
+// ErrAddress marks an address that the user got wrong.
+var ErrAddress = errors.New("not an http or https address")
+
+func (u *updater) connect() error {
+	var failed error
+	connect := func(name, address string) *service {
+		base, err := url.Parse(address)
+		if err != nil || base.Host == "" || base.Scheme != "https" && base.Scheme != "http" {
+			failed = fmt.Errorf("the address for %s is %w", name, ErrAddress)
+		}
+		return &service{name: name, base: base, header: http.Header{"User-Agent": {u.UserAgent}}, secret: http.Header{}, clock: u.Clock, progress: u.Progress}
+	}
+	u.osv, u.github, u.nvd = connect("OSV", u.OSV), connect("GitHub", u.GitHub), connect("NVD", u.NVD)
+	u.osv.header.Set("Content-Type", "application/json")
+
+	// GitHub asks for a minute's pause after a refusal that names no time.
+	u.github.secretName, u.github.throttled = "GITHUB_TOKEN", time.Minute
+	u.github.header.Set("Accept", "application/vnd.github+json")
+	u.github.header.Set("X-GitHub-Api-Version", "2022-11-28")
+	if u.GitHubToken != "" {
+		u.github.secret.Set("Authorization", "Bearer "+u.GitHubToken)
+	}
+
+	// NVD allows 5 requests in a rolling 30 seconds, or 50 with a key, and
+	// answers more with 403.
+	u.nvd.secretName, u.nvd.perWindow, u.nvd.window = "NVD_API_KEY", 5, 31*time.Second
+	u.nvd.throttled = u.nvd.window
+	if u.NVDKey != "" {
+		u.nvd.secret["apiKey"], u.nvd.perWindow = []string{u.NVDKey}, 50
+	}
+	return failed
+}
+
+var errEndless = fmt.Errorf("more than %d pages", maxPages)
+
+func decode(data []byte, page any) error {
+	if err := json.Unmarshal(data, page); err != nil {
+		return errors.New("the answer is not the JSON that this API sends")
+	}
+	return nil
+}
+
+type osvPackage struct {
+	Ecosystem string `json:"ecosystem"`
+	Name      string `json:"name"`
+}
+
+func (u *updater) fromOSV(ctx context.Context, p *upstream.Project) error {
+	packages := []osvPackage{{"GIT", "https://github.com/" + p.Repository + ".git"}}
+	for _, module := range feed.Modules(p) {
+		packages = append(packages, osvPackage{"Go", module})
+	}
+	for _, ecosystem := range u.Distributions {
+		for _, name := range sourcePackages(p) {
+			packages = append(packages, osvPackage{ecosystem, name})
+		}
+	}
+	for _, pkg := range packages {
+		if err := u.queryOSV(ctx, pkg); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sourcePackages returns the names under which distributions build an engine.
+func sourcePackages(p *upstream.Project) []string {
+	switch p.Name {
+	case "runc":
+		return []string{"runc", "runc-app"}
+	case "gvisor":
+		return []string{"golang-gvisor-gvisor"}
+	case "kata":
+		return []string{"kata-containers"}
+	}
+	return []string{p.Name}
+}
+
+// queryOSV follows https://google.github.io/osv.dev/post-v1-query/. A page may
+// be empty and still have a successor.
+func (u *updater) queryOSV(ctx context.Context, pkg osvPackage) error {
+	query := struct {
+		Package osvPackage `json:"package"`
+		Token   string     `json:"page_token,omitempty"`
+	}{Package: pkg}
+	for range maxPages {
+		body, _ := json.Marshal(query)
+		data, _, err := u.osv.fetch(ctx, u.osv.base.JoinPath("v1", "query"), body)
+		if err != nil {
+			return err
+		}
+		var page struct {
+			Vulns []json.RawMessage
+			Next  string `json:"next_page_token"`
+		}
+		if err := decode(data, &page); err != nil {
+			return err
+		}
+		for i, record := range page.Vulns {
+			u.im.Document(fmt.Sprintf("OSV, %s, record %d", pkg.Name, i+1), record)
+		}
+		if query.Token = page.Next; page.Next == "" {
+			return nil
+		}
+	}
+	return errEndless
+}
+
+// fromGitHub lists a repository's advisories, following the Link header.
+func (u *updater) fromGitHub(ctx context.Context, p *upstream.Project) error {
+	nextLink := regexp.MustCompile(`<([^>]*)>\s*;\s*rel="next"`)
+	at := u.github.base.JoinPath("repos", p.Repository, "security-advisories")
+	at.RawQuery = "per_page=100"
+	for range maxPages {
+		data, header, err := u.github.fetch(ctx, at, nil)
+		if err != nil {
+			return err
+		}
+		var page []json.RawMessage
+		if err := decode(data, &page); err != nil {
+			return err
+		}
+		for i, record := range page {
+			u.im.RepositoryAdvisory(fmt.Sprintf("GitHub, %s, record %d", p.Repository, i+1), p, record)
+		}
+		next := nextLink.FindStringSubmatch(strings.Join(header.Values("Link"), ","))
+		if next == nil {
+			return nil
+		}
+		if at, err = at.Parse(next[1]); err != nil || !u.github.owns(at) {
+			return errors.New("the next page is on another host")
+		}
+	}
+	return errEndless
+}
+
+// fromNVD searches by keyword, since a record gets its product only once NVD
+// has analysed it.
+func (u *updater) fromNVD(ctx context.Context, p *upstream.Project) error {
+	at := u.nvd.base.JoinPath("rest", "json", "cves", "2.0")
+	keyword := url.PathEscape(strings.ReplaceAll(p.Name, "-", " "))
+	start := 0
+	for range maxPages {
+		at.RawQuery = "keywordSearch=" + keyword + "&startIndex=" + strconv.Itoa(start)
+		data, _, err := u.nvd.fetch(ctx, at, nil)
+		if err != nil {
+			return err
+		}
+		var page struct {
+			TotalResults    *int
+			Vulnerabilities []json.RawMessage
+		}
+		if err := decode(data, &page); err != nil {
+			return err
+		}
+		for _, record := range page.Vulnerabilities {
+			start++
+			u.im.Document(fmt.Sprintf("NVD, %s, record %d", p.Name, start), record)
+		}
+		switch {
+		case page.TotalResults == nil:
+			return errors.New("the answer has no totalResults")
+		case start >= *page.TotalResults:
+			return nil
+		case len(page.Vulnerabilities) == 0:
+			return fmt.Errorf("the results stop at %d of %d", start, *page.TotalResults)
+		}
+	}
+	return errEndless
+}

@@ -1,0 +1,196 @@
+// Package audit launches sandboxes and reads the host around them. It yields
+// evidence, and judges nothing.
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sandgauge/sandgauge/internal/advisory/installed"
+	"github.com/sandgauge/sandgauge/internal/driver"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/host"
+)
+
+// The limits of a target that is given no timeout.
+const (
+	launchLimit = time.Minute
+	targetLimit = 5 * time.Minute
+)
+
+// Target is a sandbox to audit.
+type Target struct {
+	Name string
+	// Kind names the driver.
+	Kind   string
+	Driver driver.Driver
+	// Unavailable, if set, says why there is nothing to launch.
+	Unavailable error
+	// Named is set if the user asked for it, so that its failure is theirs.
+	Named bool
+	// FromLine is that of evidence.Target.
+	FromLine bool
+	Timeout  time.Duration
+
+	Settings report.Settings
+	// Public and Private divide the words of its launch line into those that a
+	// report may show and the rest.
+	Public, Private []string
+	Notes           []string
+
+	// Engine is the program that the user chose, and so one that we may run.
+	// The engine that is observed wins over it.
+	Engine driver.Engine
+	// SuppliedKernel is set if the driver boots a guest from an image of ours.
+	SuppliedKernel bool
+	// StandIn is set if the driver has met only a stand-in for its engine.
+	StandIn bool
+	// Remote is set if a server chooses the machine that the sandbox runs on.
+	Remote *Remote
+	// Start is that of driver.Job.
+	Start func(*exec.Cmd) error
+}
+
+// Options holds what is the same for all targets.
+type Options struct {
+	// Quick asks for one launch, with no tracing and no stacking.
+	Quick bool
+	// Workload is the user's own command, in place of the heavy workload.
+	Workload []string
+	// Stack, if set, is given a target that was audited whole, and returns its
+	// trials.
+	Stack func(context.Context, Target, evidence.Target, Relaunch) []evidence.Trial
+	// Started, if set, is called as each target's launcher starts, from any
+	// goroutine. Work that begins then does not hold up the launch.
+	Started func()
+	// Finished, if set, is called as each target ends, from any goroutine.
+	Finished func(name string)
+}
+
+// Relaunch runs a changed target, with the workload. It fails if the target's
+// time is used up, since the result would then say nothing of the change.
+type Relaunch func(Target) (evidence.Target, error)
+
+// Run audits the targets, several at a time, and returns their evidence in the
+// same order. A target that fails says so in its evidence.
+func Run(ctx context.Context, targets []Target, opt Options) []evidence.Target {
+	results := make([]evidence.Target, len(targets))
+	var group errgroup.Group
+	group.SetLimit(host.AtOnce())
+	for i, t := range targets {
+		group.Go(func() error {
+			results[i] = one(ctx, t, opt)
+			if opt.Finished != nil {
+				opt.Finished(t.Name)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // none returns an error
+	return results
+}
+
+func one(ctx context.Context, t Target, opt Options) evidence.Target {
+	ctx, cancel := within(ctx, cmp.Or(t.Timeout, targetLimit))
+	defer cancel()
+
+	// Looking up the build takes as long as a launch, so the two overlap.
+	expected := sync.OnceValue(func() report.Engine { return identify(ctx, t.Engine, true) })
+	run := func(l *launch, limit time.Duration) evidence.Target {
+		ctx, cancel := within(ctx, limit)
+		defer cancel()
+		if d, ok := t.Driver.(Distant); ok {
+			return Afar(ctx, t, d)
+		}
+		l.run(ctx)
+		l.evidence.Engine = expected()
+		if seen := l.sandbox.Engine; len(l.sandbox.Members) > 0 && !sameEngine(seen, t.Engine) {
+			l.evidence.Engine = identify(ctx, seen, host.OnlyRootCanChange(seen.Path))
+		}
+		return l.evidence
+	}
+
+	first, began := newLaunch(t), time.Now()
+	first.started = func() {
+		go expected()
+		if opt.Started != nil {
+			opt.Started()
+		}
+	}
+	if !opt.Quick {
+		first.withWorkload(opt.Workload).counter = &counter{}
+		defer first.counter.detached.Wait()
+	}
+	result := run(first, cmp.Or(t.Timeout, launchLimit))
+	if opt.Quick || opt.Stack == nil || result.Failure != nil {
+		return result
+	}
+	// A layer that makes the launch this much slower has broken it.
+	patience := (10*time.Since(began) + 20*time.Second).Round(time.Second)
+	result.Trials = opt.Stack(ctx, t, result, func(changed Target) (evidence.Target, error) {
+		trial := run(newLaunch(changed).withWorkload(opt.Workload), patience)
+		if deadline, _ := ctx.Deadline(); ctx.Err() != nil || time.Until(deadline) < patience/3 && timedOut(trial) {
+			return trial, errors.New("the target's time ran out; raise --timeout")
+		}
+		return trial, nil
+	})
+	return result
+}
+
+func within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, limit, timeout(limit))
+}
+
+// timedOut reports whether the probe gave up on its workload.
+func timedOut(t evidence.Target) bool {
+	return slices.ContainsFunc(t.Guest, func(r wire.Record) bool {
+		return r.Op == wire.Workload && len(r.Items) > 0 && r.Items[0].Untried == wire.TimedOut
+	})
+}
+
+// sameEngine reports whether the engine that was seen is the chosen program. If
+// none was recognised under a program that we chose, it is that program: it may
+// have exec'd the workload, or be hidden from this user.
+func sameEngine(seen, chosen driver.Engine) bool {
+	if seen.Name == "" {
+		return chosen.Class == report.Container
+	}
+	a, errA := os.Stat(seen.Path)
+	b, errB := os.Stat(chosen.Path)
+	return seen.Name == chosen.Name && (errA != nil || errB == nil && os.SameFile(a, b))
+}
+
+func identify(ctx context.Context, e driver.Engine, mayRun bool) report.Engine {
+	engine := report.Engine{Name: e.Name}
+	if e.Name != "" && e.Path != "" {
+		engine = installed.Identify(ctx, e.Name, e.Path, mayRun)
+	}
+	engine.Class = e.Class
+	return engine
+}
+
+type timeout time.Duration
+
+func (t timeout) Error() string { return fmt.Sprintf("no result within %v", time.Duration(t)) }
+
+// Commands returns what auditing a target would run, and starts nothing.
+func Commands(ctx context.Context, t Target) ([][]string, error) {
+	var commands [][]string
+	l := newLaunch(t)
+	l.dryRun = func(argv []string) { commands = append(commands, argv) }
+	if l.run(ctx); len(commands) == 0 {
+		return nil, errors.New(l.evidence.Failure.Cause)
+	}
+	return commands, nil
+}

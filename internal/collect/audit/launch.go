@@ -1,0 +1,251 @@
+package audit
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"io"
+	"os/exec"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sandgauge/sandgauge/internal/driver"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/host"
+	"github.com/sandgauge/sandgauge/internal/host/scratch"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/probe/guest"
+	"github.com/sandgauge/sandgauge/internal/probe/payload"
+)
+
+var holdStep = wire.Step{Op: wire.Hold}
+
+// launch is one run of the probe in one sandbox.
+type launch struct {
+	target Target
+	dryRun func([]string)
+	// started, if set, is called when the launcher runs.
+	started func()
+	// workload is nil for a launch that runs none, and counter for one that is
+	// not traced.
+	workload *wire.Step
+	counter  *counter
+
+	plan     wire.Plan
+	evidence evidence.Target
+	sandbox  driver.Sandbox
+	// launcher is the id of the process that the driver started last.
+	launcher atomic.Int64
+
+	input       chan []byte
+	ready, done chan struct{}
+	// readers are the host's reads that overlap the sandbox's shutdown.
+	readers sync.WaitGroup
+}
+
+func newLaunch(t Target) *launch {
+	return &launch{
+		target: t, input: make(chan []byte, 8), ready: make(chan struct{}), done: make(chan struct{}),
+		plan: wire.Plan{
+			Nonce: rand.Text()[:12], Steps: slices.Concat([]wire.Step{holdStep}, catalog.GuestSteps()),
+			// A guest that we boot has only its own /dev/kvm.
+			NoKVM: host.KVMForbidden() && !t.SuppliedKernel,
+		},
+		evidence: evidence.Target{
+			Name: t.Name, Driver: t.Kind, Settings: t.Settings, Launch: t.Public, Private: t.Private, Notes: t.Notes,
+			FromLine: t.FromLine, StandIn: t.StandIn, SuppliedKernel: t.SuppliedKernel, Host: host.Describe(),
+			Unseen: "the launcher held back the probe's output until the sandbox was gone; let the output through at once",
+		},
+	}
+}
+
+// withWorkload has the launch end with the user's command, or else the built-in
+// heavy workload.
+func (l *launch) withWorkload(command []string) *launch {
+	l.workload = &wire.Step{Op: wire.Workload, Arg: wire.Heavy}
+	if l.plan.Command = command; len(command) > 0 {
+		l.workload.Arg, l.evidence.Private = wire.Command, slices.Concat(l.evidence.Private, command[1:])
+	}
+	return l
+}
+
+// run fills in the evidence.
+func (l *launch) run(ctx context.Context) {
+	if err := l.target.Unavailable; err != nil {
+		l.evidence.Failure = &evidence.Failure{Cause: err.Error()}
+		return
+	}
+	dir, err := scratch.New()
+	if err != nil {
+		l.evidence.Failure = &evidence.Failure{Cause: err.Error()}
+		return
+	}
+	defer func() {
+		if err := dir.Close(); err != nil {
+			l.evidence.Notes = append(l.evidence.Notes, "The launch's folder could not be removed. The next run tries again.")
+		}
+	}()
+
+	if runtime.GOOS == "linux" {
+		if l.evidence.Self, err = host.Self(); err != nil {
+			l.evidence.Failure = &evidence.Failure{Cause: err.Error()}
+			return
+		}
+		l.evidence.Features = host.Features()
+	}
+	var attaching sync.WaitGroup
+	if l.counter != nil {
+		attaching.Go(l.counter.open)
+		defer func() { l.evidence.Footprint = l.counter.result() }()
+	}
+	l.evidence.Landmarks = landmarks()
+	l.evidence.Before = guest.ReadHost(catalog.HostSteps())
+	l.plan.Landmarks = landmarkPaths(l.evidence.Landmarks)
+	deadline, _ := ctx.Deadline()
+	l.plan.Deadline = int(max(time.Until(deadline), 0)/time.Second) + 1
+
+	if attaching.Wait(); l.counter != nil {
+		l.plan.Steps = append(l.plan.Steps, l.counter.steps(*l.workload)...)
+	} else if l.workload != nil {
+		l.plan.Steps = append(l.plan.Steps, *l.workload)
+	}
+
+	decoder, began := wire.NewDecoder(l.plan.Nonce, l.record), time.Now()
+	err = l.target.Driver.Run(ctx, &driver.Job{
+		Dir: dir, Probe: driver.Probe{Open: l.probe, OpenArch: l.probeFor, ProcessName: l.plan.ProcessName()},
+		Output: decoder, Input: l.input, Ready: l.ready, Done: l.done, Start: l.start, DryRun: l.dryRun,
+		Found: func(s driver.Sandbox) { l.found(ctx, s) },
+	})
+	l.readers.Wait()
+	l.evidence.Failure = l.failure(ctx, err, decoder)
+	l.settleRemote(began, err)
+}
+
+func (l *launch) start(cmd *exec.Cmd) error {
+	start := (*exec.Cmd).Start
+	if l.counter != nil && l.counter.tracer != nil {
+		start = l.counter.tracer.Launch
+	} else if l.target.Start != nil {
+		start = l.target.Start
+	}
+	if err := start(cmd); err != nil {
+		return err
+	}
+	if l.launcher.Swap(int64(cmd.Process.Pid)) == 0 && l.started != nil {
+		l.started()
+	}
+	return nil
+}
+
+// descends reports whether the launcher is t, or started it. An orphan still
+// has the launcher's session, which no other process can join.
+func (l *launch) descends(t host.Task) bool {
+	for err := error(nil); err == nil; t, err = host.ReadTask(t.Parent) {
+		if launcher := int(l.launcher.Load()); launcher != 0 && (t.PID == launcher || t.Session == launcher) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *launch) probe(boot wire.Boot) (io.Reader, int64, error) {
+	plan := l.plan
+	plan.Boot = boot
+	return payload.Probe(runtime.GOARCH, plan)
+}
+
+// keep adds a record to the evidence, and reports whether it did. A sandbox can
+// forge records, so only the first answer to a step of the plan counts.
+func (l *launch) keep(r wire.Record) bool {
+	if _, repeated := l.evidence.Guest.Get(r.Step); repeated || !slices.Contains(l.plan.Steps, r.Step) {
+		return false
+	}
+	l.evidence.Guest = append(l.evidence.Guest, r)
+	return true
+}
+
+// incomplete says why the probe's answers are not whole, or is nil if they are.
+func (l *launch) incomplete(decoder *wire.Decoder) error {
+	if err := decoder.Err(); err != nil || len(l.evidence.Guest) == len(l.plan.Steps) {
+		return err
+	}
+	return errors.New("the probe left out steps of its plan")
+}
+
+// record takes each of the probe's records as it arrives.
+func (l *launch) record(r wire.Record) {
+	if r.Op == wire.End {
+		close(l.done)
+		if l.counter != nil {
+			l.counter.stop()
+		}
+		l.readers.Go(func() {
+			l.evidence.After = guest.ReadHost(catalog.HostSteps())
+			l.evidence.Landmarks = withChanged(l.evidence.Landmarks, landmarks())
+		})
+		return
+	}
+	if !l.keep(r) {
+		return
+	}
+	if r.Step == holdStep {
+		close(l.ready)
+	} else if r.Op == wire.Hold {
+		l.counter.end(r.Arg)
+		l.release(nil)
+	}
+}
+
+func (l *launch) release(mountInfo []byte) {
+	line, _ := json.Marshal(wire.Release{Nonce: l.plan.Nonce, MountInfo: mountInfo}) // it holds only strings and bytes
+	l.input <- append(line, '\n')
+}
+
+// found reads the sandbox's processes, and releases the probe.
+func (l *launch) found(ctx context.Context, s driver.Sandbox) {
+	l.evidence.Foreign, l.evidence.Notes = s.Foreign, slices.Concat(l.evidence.Notes, s.Notes)
+	if len(s.Members) > 0 {
+		if l.evidence.Detached = !l.descends(s.Members[0].Task); l.counter != nil {
+			l.counter.follow(s.Members, l.evidence.Detached)
+		}
+	}
+	processes, err := Inspect(ctx, s, true)
+	if err != nil {
+		l.evidence.Unseen = err.Error()
+		l.release(nil)
+		return
+	}
+	l.sandbox, l.evidence.Processes, l.evidence.Unseen = s, processes, ""
+	l.release(processes[0].MountInfo)
+}
+
+// failure says why there is no whole result, or is nil if there is one.
+func (l *launch) failure(ctx context.Context, ran error, decoder *wire.Decoder) *evidence.Failure {
+	streamErr := l.incomplete(decoder)
+	if streamErr == nil {
+		return nil
+	}
+	f := &evidence.Failure{Cause: streamErr.Error()}
+	exit, launched := errors.AsType[*driver.Exit](ran)
+	if launched {
+		f.Output = lastWords(exit.Stderr, decoder.Noise())
+	}
+	cut := errors.Is(streamErr, wire.ErrNoStart) || errors.Is(streamErr, wire.ErrNoEnd)
+	switch limit, late := errors.AsType[timeout](context.Cause(ctx)); {
+	case late && cut:
+		f.Cause, f.Advice = limit.Error()+", and "+f.Cause, "If it is only slow, raise --timeout."
+	case !launched && ran != nil:
+		f.Cause = ran.Error()
+	case launched && cut:
+		f.Cause += ", and the launcher ended with " + exit.Status
+	}
+	if errors.Is(streamErr, wire.ErrNoStart) && f.Advice == "" {
+		f.Advice = advice(l.target, f, launched && exit.Status == "exit status 0")
+	}
+	return f
+}

@@ -1,0 +1,90 @@
+package audit
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandgauge/sandgauge/internal/driver"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/host"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/probe/guest"
+	"github.com/sandgauge/sandgauge/internal/probe/payload"
+)
+
+// Remote describes a target that a server may run on another machine.
+type Remote struct {
+	// Readings, if set, stand for that machine when it is not this one.
+	Readings *evidence.HostFile
+	// OwnKernel is that of evidence.Remote.
+	OwnKernel bool
+}
+
+// HostFile returns this machine's readings, for an audit that runs elsewhere.
+func HostFile() evidence.HostFile {
+	return evidence.HostFile{
+		Kind: evidence.HostKind, Schema: evidence.HostSchema, Host: host.Describe(), Landmarks: landmarks(),
+		Taken: time.Now().UTC(), Readings: guest.ReadHost(catalog.HostSteps()),
+	}
+}
+
+// probeFor returns the probe for a sandbox that may be on another machine. It
+// looks for the landmarks of both, since which is its host is not yet known.
+func (l *launch) probeFor(arch string) (io.Reader, int64, error) {
+	plan := l.plan
+	if r := l.target.Remote; r != nil && r.Readings != nil {
+		plan.Landmarks = landmarkPaths(slices.Concat(l.evidence.Landmarks, r.Readings.Landmarks))
+	}
+	return payload.Probe(arch, plan)
+}
+
+// settleRemote completes the evidence of a launch through a server, which began
+// at the given time and ended with ran.
+func (l *launch) settleRemote(began time.Time, ran error) {
+	remote, ev := l.target.Remote, &l.evidence
+	if remote == nil || l.dryRun != nil {
+		return
+	}
+	if left, ok := errors.AsType[*driver.Leftover](ran); ok {
+		ev.Notes = append(slices.Clip(ev.Notes), left.Notice)
+	}
+	// The server's words go where the report hides what is private.
+	if refusal, ok := errors.AsType[*driver.Refusal](ran); ok && ev.Failure != nil {
+		if f := ev.Failure; strings.HasPrefix(f.Cause, refusal.Error()) {
+			f.Cause, f.Output, f.Advice = refusal.Cause, refusal.Said, ""
+		} else {
+			f.Output = refusal.Error()
+		}
+	}
+	if ev.Failure != nil {
+		ev.Failure.Cause, _, _ = strings.Cut(ev.Failure.Cause, "\n") // a Leftover has its own line
+	}
+
+	if len(ev.Processes) > 0 {
+		if remote.Readings != nil {
+			ev.Notes = append(slices.Clip(ev.Notes), "The sandbox ran on this machine, so the supplied readings were not used.")
+		}
+		return
+	}
+	ev.Foreign, ev.Remote = true, &evidence.Remote{OwnKernel: remote.OwnKernel}
+	bootID := func(side evidence.Readings) []byte { return side.Item(catalog.BootIDStep, catalog.BootIDStep.Arg).Data }
+	switch file := remote.Readings; {
+	case file != nil:
+		ev.Host, ev.Before, ev.After, ev.Landmarks = file.Host, file.Readings, nil, file.Landmarks
+		ev.Remote.Supplied = true
+		ev.Remote.AgeAtStart, ev.Remote.AgeAtEnd = began.Sub(file.Taken).Seconds(), time.Since(file.Taken).Seconds()
+		note := fmt.Sprintf("The host's readings come from a file of %s.", file.Taken.UTC().Format("2006-01-02 15:04 UTC"))
+		if remote.OwnKernel {
+			note += " That the sandbox ran on that host is the operator's word, and was not shown."
+		}
+		ev.Notes = append(slices.Clip(ev.Notes), note)
+	case len(bootID(ev.Guest)) == 0 || !bytes.Equal(bootID(ev.Guest), bootID(ev.Before)):
+		// What it shares with this machine by chance is no leak.
+		ev.Host.Kernel, ev.Before, ev.After, ev.Landmarks = "", nil, nil, nil
+	}
+}

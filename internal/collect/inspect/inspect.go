@@ -1,0 +1,190 @@
+// Package inspect reads sandboxes that are already running, from the host. It
+// yields evidence, and judges nothing.
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sandgauge/sandgauge/internal/collect/audit"
+	"github.com/sandgauge/sandgauge/internal/driver"
+	"github.com/sandgauge/sandgauge/internal/driver/engines"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/host"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/probe/guest"
+)
+
+// Driver is what a report gives as the driver of an inspected sandbox.
+const Driver = "inspect"
+
+// Options holds what is the same for all sandboxes.
+type Options struct {
+	// Filters asks for the seccomp filters, which stops each thread for a moment.
+	Filters bool
+	// Timeout bounds the reading of one sandbox.
+	Timeout time.Duration
+}
+
+// Census finds the sandboxes on this host.
+func Census(ctx context.Context, limit time.Duration) (engines.Census, error) {
+	if _, err := host.Self(); err != nil {
+		return engines.Census{}, fmt.Errorf("running sandboxes are read from Linux's /proc: %w", err)
+	}
+	return within(ctx, limit, func(context.Context) engines.Census { return engines.TakeCensus() })
+}
+
+// within abandons work that takes too long. A read of /proc or of a dead file
+// server cannot be interrupted.
+func within[T any](ctx context.Context, limit time.Duration, work func(context.Context) T) (result T, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no result within %v", limit))
+	defer cancel()
+	done := make(chan T, 1)
+	go func() { done <- work(ctx) }()
+	select {
+	case finished := <-done:
+		if ctx.Err() == nil { // else it may have been cut short
+			return finished, nil
+		}
+	case <-ctx.Done():
+	}
+	return result, context.Cause(ctx)
+}
+
+// reader holds what is read once for all sandboxes.
+type reader struct {
+	Options
+	base   evidence.Target
+	leads  map[string]bool
+	builds builds
+}
+
+// Read returns the evidence of each sandbox, in order. It leaves out one that
+// has exited meanwhile.
+func Read(ctx context.Context, sandboxes []Chosen, opt Options) ([]evidence.Target, error) {
+	self, err := host.Self()
+	if err != nil {
+		return nil, err
+	}
+	landmarks, paths := audit.Landmarks()
+	r := &reader{Options: opt, leads: leadsTo(paths), base: evidence.Target{
+		Driver: Driver, Settings: report.SettingsOperator, Host: host.Describe(), Self: self, Features: host.Features(), Landmarks: landmarks,
+		Before: guest.ReadHost([]wire.Step{catalog.MountsStep, catalog.DisksStep}),
+	}}
+	results := make([]evidence.Target, len(sandboxes))
+	var group errgroup.Group
+	group.SetLimit(host.AtOnce())
+	for i, s := range sandboxes {
+		group.Go(func() error {
+			t, err := within(ctx, opt.Timeout, func(ctx context.Context) evidence.Target { return r.sandbox(ctx, s) })
+			if err != nil {
+				t = r.blank(s)
+				t.Unseen, t.Failure = err.Error(), &evidence.Failure{Cause: err.Error(), Advice: "If it is only slow, raise --timeout."}
+			}
+			results[i] = t
+			return nil
+		})
+	}
+	_ = group.Wait() // none returns an error
+	return slices.DeleteFunc(results, func(t evidence.Target) bool { return t.Failure == nil && len(t.Processes) == 0 }), ctx.Err()
+}
+
+// leadsTo returns each path from a mount point that leads to a landmark, and
+// whether it leads further. Any folder above a landmark may be mounted anywhere.
+func leadsTo(landmarks []string) map[string]bool {
+	leads := map[string]bool{}
+	for _, landmark := range landmarks {
+		names := strings.Split(strings.Trim(landmark, "/"), "/")
+		for from := range names {
+			for to := from + 1; to <= len(names); to++ {
+				lead := "/" + strings.Join(names[from:to], "/")
+				leads[lead] = leads[lead] || to < len(names)
+			}
+		}
+	}
+	return leads
+}
+
+func (r *reader) blank(s Chosen) evidence.Target {
+	t := r.base
+	t.Name, t.Engine, t.Running = s.Name, report.Engine{Name: s.Engine.Name, Class: s.Engine.Class}, &evidence.Running{Container: s.ID}
+	return t
+}
+
+func (r *reader) sandbox(ctx context.Context, s Chosen) evidence.Target {
+	t := r.blank(s)
+	views := map[string]int{}
+	for _, m := range s.Members {
+		p, err := r.process(ctx, m)
+		if err == nil && (m.Role == evidence.Workload || slices.Contains(s.Gofers, m.Task)) {
+			r.look(ctx, t.Running, views, m.Task, p)
+		}
+		// What is read of a process that is exiting has gaps.
+		if errors.Is(err, host.ErrGone) || !m.Alive() || m.Place().Kernel {
+			continue
+		}
+		if err != nil {
+			t.Failure = &evidence.Failure{Cause: err.Error()}
+			continue
+		}
+		t.Processes = append(t.Processes, p)
+	}
+	if !slices.ContainsFunc(t.Processes, func(p evidence.Process) bool { return p.Role != evidence.Helper }) {
+		t.Processes = nil
+		return t
+	}
+	if s.StrayGofer {
+		for i := range t.Running.Views {
+			v := &t.Running.Views[i].Survey
+			v.Partial = cmp.Or(v.Partial, "a gofer on this host could not be matched to its sentry")
+		}
+	}
+	r.builds.identify(ctx, s.Running, &t)
+	return t
+}
+
+func (r *reader) process(ctx context.Context, m driver.Member) (evidence.Process, error) {
+	role := m.Role
+	if role == evidence.Helper {
+		m.Role = evidence.Mediator // an audit reads less of a helper
+	}
+	read, err := audit.Inspect(ctx, driver.Sandbox{Members: []driver.Member{m}}, r.Filters)
+	if err != nil {
+		return evidence.Process{}, err
+	}
+	p := read[0]
+	p.Role, p.MountInfo = role, nil // its view holds the table
+	if !r.Filters {
+		p.StacksUnread = "reading a filter stops its threads for a moment, so it takes --filters"
+	}
+	return p, nil
+}
+
+// look gives a process its view of the file system. Processes with the same
+// mounts, root and credentials share one, which views finds by those.
+func (r *reader) look(ctx context.Context, into *evidence.Running, views map[string]int, task host.Task, p evidence.Process) {
+	as := credentialsOf(p, task.Groups(), p.Namespaces["user"] == r.base.Self.Namespaces["user"])
+	key := fmt.Sprint(p.PID)
+	if p.Root != nil {
+		key = fmt.Sprint(p.Namespaces["mnt"], p.Root.Dev, p.Root.Ino, p.Root.ReadOnly, as, as.mapped == nil)
+	}
+	i, seen := views[key]
+	if !seen {
+		i, into.Views = len(into.Views), append(into.Views, survey(ctx, p.PID, as, r.leads))
+		// The view of a process that has exited meanwhile is not one to share.
+		if _, err := os.Readlink(task.Cwd()); err == nil && task.Alive() {
+			views[key] = i
+		}
+	}
+	into.Views[i].PIDs = append(into.Views[i].PIDs, p.PID)
+}

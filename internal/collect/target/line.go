@@ -1,0 +1,119 @@
+package target
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sandgauge/sandgauge/internal/collect/audit"
+	"github.com/sandgauge/sandgauge/internal/driver/command"
+	"github.com/sandgauge/sandgauge/internal/driver/container"
+	"github.com/sandgauge/sandgauge/internal/driver/engines"
+	"github.com/sandgauge/sandgauge/internal/host"
+)
+
+// containerTools start an image, whose own entrypoint would run with the
+// probe's path as a mere argument.
+var containerTools = []string{"docker", "docker-compose", "podman", "podman-compose", "podman-remote", "nerdctl", "ctr", "crictl", "kubectl", "oc", "finch", "apptainer", "singularity", "msb"}
+
+func (req Request) buildLine(t *audit.Target, line []string) error {
+	parsed, err := container.Parse(line)
+	if err == nil {
+		path := host.FindProgram(parsed.Client[0])
+		if path == "" {
+			t.Unavailable = notFound(parsed.Client[0])
+		}
+		parsed.Client[0] = path
+		req.useContainer(t, parsed)
+		return nil
+	}
+	if tool := containerTool(line); tool != "" && !placesProbe(line) {
+		return fmt.Errorf("this %s line was not run, since it could start the image's own program: %w. "+
+			"Or say with {} where the probe goes, as in: docker run -i --rm -v {}:/probe:ro --entrypoint /probe IMAGE", tool, err)
+	}
+	t.Kind = "command"
+	t.Public, t.Private = divide(line)
+	t.Driver = command.Driver{Argv: line, Descriptors: req.Descriptors.For(line)}
+	if strings.Contains(line[0], command.Placeholder) {
+		return nil
+	}
+	path := host.FindProgram(line[0])
+	if path == "" {
+		t.Unavailable = notFound(line[0])
+		return nil
+	}
+	t.Driver = command.Driver{Argv: slices.Concat([]string{path}, line[1:]), Descriptors: req.Descriptors.For(line)}
+	t.Engine = engines.OfProgram(path)
+	return nil
+}
+
+func notFound(launcher string) error {
+	return fmt.Errorf("the launcher %s was not found, or cannot be run", filepath.Base(launcher))
+}
+
+// placesProbe reports whether a container line has a {} where a path can stand.
+// The one in -e OPTIONS={} is the workload's.
+func placesProbe(line []string) bool {
+	return slices.ContainsFunc(line, regexp.MustCompile(`(^|[\s<]|(^|\s)["']|-v=?|--volume=|--entrypoint=|src=|source=)\{\}`).MatchString)
+}
+
+// containerTool returns the container tool that a line names, even inside a
+// script for sh -c.
+func containerTool(line []string) string {
+	for _, word := range strings.FieldsFunc(strings.Join(line, " "), func(r rune) bool { return strings.ContainsRune(" \t\n;&|()'\"", r) }) {
+		if name := filepath.Base(word); slices.Contains(containerTools, name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// launcher returns the program that a line is named after.
+func launcher(line []string) string {
+	if parsed, err := container.Parse(line); err == nil {
+		return string(parsed.Tool)
+	}
+	if name := filepath.Base(line[0]); len(line) > 1 && (name == "sudo" || name == "doas") && !strings.HasPrefix(line[1], "-") {
+		return line[1]
+	}
+	return line[0]
+}
+
+// divide parts a launch line into the launcher's name with the flags known to
+// hold no secret, and all the rest.
+func divide(line []string) (public, private []string) {
+	harmless := regexp.MustCompile(`^(--(` + strings.Join([]string{
+		// bubblewrap and unshare
+		`(un)?share-(all|user|ipc|pid|net|uts|cgroup)(-try)?`, `(ro-|dev-)?bind(-try)?`, `(dis|assert-userns-dis)able(d|-userns)`,
+		`die-with-parent|new-session|as-pid-1|clearenv|hostname|proc|dev|tmpfs|remount-ro|seccomp|add-seccomp-fd|cap-add|cap-drop`,
+		`user|map-root-user|pid|fork|mount|mount-proc|net|uts|ipc`,
+		// OCI runtimes
+		`rootless(=(true|false|auto))?|ignore-cgroups|systemd-cgroup|directfs(=(true|false))?`,
+		`network=(none|host|sandbox)|platform=(ptrace|systrap|kvm)`,
+	}, "|") + `)|-sandbox)$`)
+	public = []string{filepath.Base(line[0])}
+	for _, word := range line[1:] {
+		if harmless.MatchString(word) {
+			public = append(public, word)
+		} else {
+			private = append(private, word)
+		}
+	}
+	return public, withParts(private)
+}
+
+// withParts adds the parts of each word, since a message may quote only a flag's
+// value, or one word of a script.
+func withParts(words []string) (all []string) {
+	for _, word := range words {
+		all = append(all, word)
+		for _, part := range strings.FieldsFunc(word, func(r rune) bool { return strings.ContainsRune(" =,:;'\"", r) }) {
+			if part != word {
+				all = append(all, part)
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,76 @@
+package target
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandgauge/sandgauge/internal/collect/audit"
+	"github.com/sandgauge/sandgauge/internal/driver/cloudhypervisor"
+	"github.com/sandgauge/sandgauge/internal/driver/firecracker"
+	"github.com/sandgauge/sandgauge/internal/driver/initramfs"
+	"github.com/sandgauge/sandgauge/internal/files/config"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/host"
+)
+
+// This file sets up the VMMs that cannot run without KVM.
+
+func setUpFirecracker(t *audit.Target, spec config.Target, _ Request) (err error) {
+	d := firecracker.Driver{Path: t.Engine.Path, Flags: spec.Flags, Jailer: slices.Clone(spec.Jailer)}
+	if d.Kernel, err = setUpMicroVM(t, spec, d.Check()); err != nil {
+		return err
+	}
+	if t.Driver = d; d.Jailer == nil {
+		t.Notes = append(t.Notes, "Firecracker ran without its jailer, which its makers recommend for production.")
+		return nil
+	}
+	public, private := divide(d.Jailer)
+	t.Settings, t.Public, t.Private = report.SettingsOperator, slices.Concat(public, t.Public), slices.Concat(private, t.Private)
+	if d.Jailer[0] = host.FindProgram(d.Jailer[0]); d.Jailer[0] == "" {
+		return notFound(spec.Jailer[0])
+	}
+	if os.Geteuid() != 0 {
+		return errors.New("the jailer needs root")
+	}
+	return nil
+}
+
+func setUpCloudHypervisor(t *audit.Target, spec config.Target, _ Request) (err error) {
+	d := cloudhypervisor.Driver{Path: t.Engine.Path, Flags: spec.Flags}
+	d.Kernel, err = setUpMicroVM(t, spec, d.Check())
+	t.Driver = d
+	return err
+}
+
+// setUpMicroVM returns the guest's kernel, or the first thing that stands in
+// the way. The operator can mend their settings on any machine, so those lead.
+func setUpMicroVM(t *audit.Target, spec config.Target, badSettings error) (initramfs.Kernel, error) {
+	t.SuppliedKernel, t.StandIn = true, true
+	if badSettings != nil {
+		return initramfs.Kernel{}, badSettings
+	}
+	if err := kvmAccess(); err != nil {
+		return initramfs.Kernel{}, err
+	}
+	return initramfs.MicroVMKernel(spec.Kernel, runtime.GOARCH)
+}
+
+// kvmAccess does not open the device, which could load a module.
+func kvmAccess() error {
+	if host.KVMForbidden() {
+		return errors.New("it needs /dev/kvm, which SANDGAUGE_NO_KVM forbids")
+	}
+	switch err := unix.Access("/dev/kvm", unix.R_OK|unix.W_OK); {
+	case errors.Is(err, fs.ErrNotExist):
+		return errors.New("it needs /dev/kvm, which this machine lacks; qemu runs without")
+	case err != nil:
+		return fmt.Errorf("it needs /dev/kvm: %w; join the group that owns it, or run as root", err)
+	}
+	return nil
+}

@@ -1,0 +1,274 @@
+// Package config reads sandgauge.yaml, which names targets.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/sandgauge/sandgauge/internal/files/userfile"
+	"github.com/sandgauge/sandgauge/internal/text/suggest"
+	"github.com/sandgauge/sandgauge/internal/text/yamlfile"
+)
+
+const (
+	// FileName is looked for in the working folder.
+	FileName = "sandgauge.yaml"
+	// MaxSize is the largest file that is read.
+	MaxSize = 1 << 20
+	version = 1
+)
+
+// Config is the content of the file.
+type Config struct {
+	Path    string
+	Targets []Target
+}
+
+// Target is a named sandbox: a built-in driver with the operator's settings, or
+// a launch line.
+type Target struct {
+	Name   string
+	Driver string
+	Launch []string
+	// Flags are added to the driver's own.
+	Flags []string
+	// Jailer is the program that confines Firecracker, and its flags.
+	Jailer []string
+	// Path is the engine's program, and Kernel a guest's image.
+	Path, Kernel string
+	// Patch is a file of changes to an OCI runtime's config.json.
+	Patch string
+	// Image and Runtime are a container's.
+	Image, Runtime string
+	// These are a pod's.
+	RuntimeClass, Namespace, Manifest, Container string
+	Timeout                                      time.Duration
+	Product
+}
+
+// Product says how to reach the API of e2b, arrakis or daytona.
+type Product struct {
+	URL, SandboxURL string
+	// CA is a file of certificates, and Readings one of the host's readings.
+	CA, Readings string
+}
+
+// Driver says what a built-in driver accepts.
+type Driver struct {
+	Name string
+	// Keys are those that a target may set beside driver and timeout.
+	Keys []string
+}
+
+// Load reads the file at path. If path is empty it reads the one in the working
+// folder, if there is one that the caller or root owns; warning then says why
+// one was passed over.
+func Load(path string, drivers []Driver) (c Config, warning string, err error) {
+	named := path != ""
+	if !named {
+		path = FileName
+	}
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) && !named {
+		return Config{}, "", nil
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return Config{}, "", fmt.Errorf("%s: %w", path, pathErr.Err)
+	}
+	defer f.Close()
+	if !named {
+		// Its launch lines would run with the caller's rights.
+		file, errFile := f.Stat()
+		link, errLink := os.Lstat(path)
+		if errFile != nil || errLink != nil || !trusted(file) || !trusted(link) {
+			return Config{}, fmt.Sprintf("%s belongs to another user and was not read; to use it, pass --config %[1]s", path), nil
+		}
+	}
+	data, err := userfile.ReadFrom(f, path, MaxSize)
+	if err != nil {
+		return Config{}, "", err
+	}
+	c, err = Parse(path, data, drivers)
+	return c, "", err
+}
+
+func trusted(st fs.FileInfo) bool {
+	owner := int(st.Sys().(*syscall.Stat_t).Uid)
+	return owner == 0 || owner == os.Geteuid()
+}
+
+// Parse reads a file's content. An error names the file, the line and the key.
+func Parse(path string, data []byte, drivers []Driver) (Config, error) {
+	c := Config{Path: path}
+	root, err := yamlfile.Parse(path, data)
+	if err != nil {
+		return c, err
+	}
+	return c, root.Fields(map[string]func(yamlfile.Value) error{
+		"version": func(v yamlfile.Value) error {
+			if text, err := v.String(); err != nil || text != fmt.Sprint(version) {
+				return v.Errorf("this sandgauge reads only version %d", version)
+			}
+			return nil
+		},
+		"targets": func(v yamlfile.Value) error {
+			return v.Each(func(name string, v yamlfile.Value) error {
+				t, err := parseTarget(name, v, filepath.Dir(path), drivers)
+				c.Targets = append(c.Targets, t)
+				return err
+			})
+		},
+	})
+}
+
+// ValidName reports whether a target may be called name.
+func ValidName(name string) bool {
+	return regexp.MustCompile(`^[\pL\pN][\pL\pN_.+@-]{0,62}$`).MatchString(name)
+}
+
+func parseTarget(name string, v yamlfile.Value, dir string, drivers []Driver) (Target, error) {
+	t := Target{Name: name}
+	var names []string
+	for _, d := range drivers {
+		names = append(names, d.Name)
+	}
+	if !ValidName(name) {
+		return t, v.Errorf("a name takes up to 63 letters, digits and _.+@-, and starts with a letter or digit")
+	}
+	if slices.Contains(names, name) {
+		return t, v.Errorf("this is the name of a built-in target; choose another, such as my-%s", name)
+	}
+
+	set := map[string]yamlfile.Value{}
+	fields := map[string]func(yamlfile.Value) error{
+		"driver": func(v yamlfile.Value) (err error) {
+			if t.Driver, err = v.String(); err == nil && !slices.Contains(names, t.Driver) {
+				err = v.Errorf("unknown driver %q; did you mean %q?", t.Driver, suggest.Nearest(t.Driver, names))
+			}
+			return err
+		},
+		"launch": func(v yamlfile.Value) (err error) {
+			if t.Launch, err = words(v); err == nil && len(t.Launch) == 0 {
+				err = v.Errorf("the launch line is empty")
+			}
+			return err
+		},
+		"jailer": func(v yamlfile.Value) (err error) {
+			if t.Jailer, err = words(v); err == nil && (len(t.Jailer) == 0 || strings.HasPrefix(t.Jailer[0], "-")) {
+				err = v.Errorf("it takes the jailer's line, such as: jailer --uid 123 --gid 100")
+			}
+			return err
+		},
+		"flags":   func(v yamlfile.Value) (err error) { t.Flags, err = words(v); return err },
+		"path":    func(v yamlfile.Value) (err error) { t.Path, err = file(v, dir, true); return err },
+		"patch":   func(v yamlfile.Value) (err error) { t.Patch, err = file(v, dir, false); return err },
+		"kernel":  func(v yamlfile.Value) (err error) { t.Kernel, err = file(v, dir, false); return err },
+		"image":   func(v yamlfile.Value) (err error) { t.Image, err = word(v); return err },
+		"runtime": func(v yamlfile.Value) (err error) { t.Runtime, err = word(v); return err },
+		"timeout": func(v yamlfile.Value) error {
+			text, err := v.String()
+			if t.Timeout, _ = time.ParseDuration(text); err == nil && t.Timeout <= 0 {
+				err = v.Errorf("%q is not a duration such as 30s or 2m", text)
+			}
+			return err
+		},
+	}
+	fields["url"] = func(v yamlfile.Value) (err error) { t.URL, err = v.String(); return err }
+	fields["sandbox-url"] = func(v yamlfile.Value) (err error) { t.SandboxURL, err = v.String(); return err }
+	fields["ca"] = func(v yamlfile.Value) (err error) { t.CA, err = file(v, dir, false); return err }
+	fields["readings"] = func(v yamlfile.Value) (err error) { t.Readings, err = file(v, dir, false); return err }
+	fields["manifest"] = func(v yamlfile.Value) (err error) { t.Manifest, err = file(v, dir, false); return err }
+	for key, to := range map[string]*string{"runtime-class": &t.RuntimeClass, "namespace": &t.Namespace, "container": &t.Container} {
+		fields[key] = func(v yamlfile.Value) (err error) { *to, err = word(v); return err }
+	}
+	for key, parse := range fields {
+		fields[key] = func(v yamlfile.Value) error { set[key] = v; return parse(v) }
+	}
+	if err := v.Fields(fields); err != nil {
+		return t, err
+	}
+
+	allowed, owner := []string{"timeout", "launch"}, "a launch line"
+	if i := slices.Index(names, t.Driver); i >= 0 {
+		allowed, owner = slices.Concat([]string{"timeout", "driver"}, drivers[i].Keys), "the driver "+t.Driver
+	} else if t.Launch == nil {
+		return t, v.Errorf("it needs a driver or a launch line")
+	}
+	for _, key := range slices.Sorted(maps.Keys(set)) {
+		if !slices.Contains(allowed, key) {
+			return t, set[key].Errorf("this does not go with %s", owner)
+		}
+	}
+	return t, nil
+}
+
+// file reads a path, which counts from the folder of the file that names it. A
+// program's bare name is left for the PATH.
+func file(v yamlfile.Value, dir string, program bool) (string, error) {
+	path, err := v.String()
+	if err != nil || filepath.IsAbs(path) || program && !strings.Contains(path, "/") {
+		return path, err
+	}
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, rest), err
+	}
+	return filepath.Abs(filepath.Join(dir, path))
+}
+
+// ValidWord reports whether text can name an image or a runtime: a launcher
+// would take it neither for a flag nor for several words.
+func ValidWord(text string) bool { return regexp.MustCompile(`^[\w/.]\S*$`).MatchString(text) }
+
+func word(v yamlfile.Value) (string, error) {
+	text, err := v.String()
+	if err == nil && !ValidWord(text) {
+		err = v.Errorf("%q is not a name; it takes one word, which is no flag", text)
+	}
+	return text, err
+}
+
+// words reads a list of words, or one string that is split as a shell would.
+func words(v yamlfile.Value) ([]string, error) {
+	if v.Kind() != yaml.SequenceNode {
+		line, err := v.String()
+		if err != nil {
+			return nil, err
+		}
+		split, err := shellquote.Split(line)
+		if err != nil {
+			return nil, v.Errorf("%v", err)
+		}
+		for _, word := range split {
+			if regexp.MustCompile(`^(\||\|\||&&|;|\d*[<>].*|\$[\w{(].*)$`).MatchString(word) && !strings.ContainsAny(line, `'"`) {
+				return nil, v.Errorf("no shell reads this line, so %q would be passed as it is; write sh -c '...'", word)
+			}
+		}
+		return split, nil
+	}
+	var list []string
+	for _, item := range v.Items() {
+		if item.IsEmptyMap() { // YAML's reading of a bare {}
+			list = append(list, "{}")
+			continue
+		}
+		word, err := item.String()
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, word)
+	}
+	return list, nil
+}

@@ -1,0 +1,267 @@
+package assess
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+)
+
+// This file judges a sandbox that was found running. Each process is put to the
+// rules of an audit as if it were the only one, and the worst answer stands.
+
+const needsProbe = "Only a probe inside can tell. Audit the same settings: sandgauge audit -- LAUNCH LINE."
+
+func running(ev evidence.Target, opt Options) report.Target {
+	views := map[int]evidence.View{}
+	for _, v := range ev.Running.Views {
+		for _, pid := range v.PIDs {
+			views[pid] = v
+		}
+	}
+	var found worstOf
+	var processes []report.Process
+	layers := map[string]report.Checks{}
+	for _, p := range ev.Processes {
+		if len(p.Threads) == 0 {
+			continue
+		}
+		s := alone(ev, p, views[p.PID], opt)
+		// Analysing a filter is costly, and most processes of a sandbox are alike.
+		state := layerState(p)
+		if layers[state] == nil {
+			layers[state] = s.layers()
+		}
+		processes = append(processes, runningProcess(p, layers[state]))
+		if p.Role != evidence.Helper {
+			found.add(p, slices.Concat(s.exposuresFromHost(opt), layers[state]))
+		}
+	}
+
+	whole := observe(ev)
+	if whole.subject != nil {
+		whole.subject = allThreads(ev.Processes)
+	}
+	checks := slices.Concat(
+		whole.runningEngine(), probeOnly("primitive/", "surface/"), whole.hostSurface(),
+		found.family("exposure"), probeOnly("leak/", "leakage/"), found.family("layer"),
+		opt.Advisories.Judge(whole.Engine, opt.AsOf), report.Checks{restartDue(ev.Running, whole.Engine.Name)},
+	)
+	advise(checks, whole.Engine.Name)
+	t := report.Target{
+		Name: ev.Name, Driver: ev.Driver, Settings: ev.Settings, Host: &ev.Host, Engine: whole.Engine, Container: short(ev.Running.Container),
+		Error: whole.failure(), Notes: whole.notes(), Processes: processes, Checks: checks,
+	}
+	SetMatrix(&t)
+	return t
+}
+
+// alone returns the sandbox as if p were its subject, and the view its probe's.
+func alone(ev evidence.Target, p evidence.Process, view evidence.View, opt Options) *sandbox {
+	if p.Role == evidence.Helper {
+		p.Role = evidence.Workload
+	}
+	if view.Survey.Step != catalog.SurveyStep {
+		view.Survey = wire.Record{Step: catalog.SurveyStep, Partial: "only a probe sees the files of a guest; audit the same settings"}
+	}
+	devices := wire.Record{Step: catalog.DevicesStep}
+	for _, i := range view.Survey.Items {
+		if i.Node != nil && i.Node.Type == wire.Char && !i.Node.NoDev && i.Node.ReadErrno == "" {
+			devices.Items = append(devices.Items, wire.Item{Name: i.Name, Node: i.Node, Untried: "inspect opens no device"})
+		}
+	}
+	p.MountInfo = view.MountInfo
+	ev.Processes, ev.Guest = []evidence.Process{p}, evidence.Readings{view.Survey, devices}
+	s := observe(ev)
+	s.showValues = opt.ShowValues
+	return s
+}
+
+// layerState sums up all that the layers of a process depend on.
+func layerState(p evidence.Process) string {
+	threads := slices.Clone(p.Threads)
+	for i := range threads {
+		threads[i].TID = 0
+	}
+	return sprintf("%v", []any{p.Role, threads, p.Namespaces["user"], p.UIDMap, p.Pids, p.Stacks, p.StacksUnread, p.EngineFilter})
+}
+
+func (s *sandbox) exposuresFromHost(opt Options) report.Checks {
+	checks := s.exposures()
+	if s.kernel != report.EngineKernel {
+		return checks
+	}
+	// A sentry's files are those that its gofers can reach. It serves no device,
+	// and a socket only if it was asked to.
+	var served worstOf
+	for _, view := range s.Running.Views {
+		gofer := *s.subject
+		gofer.Role = evidence.Workload
+		served.add(gofer, alone(s.Target, gofer, view, opt).exposures())
+	}
+	for i, c := range checks {
+		through := served.checks.Get(c.ID)
+		switch name := c.Name(); {
+		case c.Result == report.Open || len(s.Running.Views) == 0:
+		case name == "host-root" || name == "home" || name == "cluster-token":
+			checks[i] = through
+		case name != "runtime-socket" && name != "host-disk":
+		case through.Result == report.Open:
+			checks[i] = report.Missing(c.ID, "The gofer can reach one, and the sentry may pass it on. "+needsProbe)
+		default:
+			checks[i] = through
+		}
+	}
+	return checks
+}
+
+// worstOf keeps the worst result of each check over a sandbox's processes.
+type worstOf struct {
+	checks report.Checks
+	// whose names the process behind each result, and mixed marks the checks on
+	// which the processes differ.
+	whose map[string]string
+	mixed map[string]bool
+}
+
+// gravity puts what is not known above what is good, and below what is bad.
+func gravity(c report.Check) int {
+	switch {
+	case c.Grave:
+		return 3
+	case c.Result == report.Open || c.Result == report.Off:
+		return 2
+	case c.Result == report.Unmeasured:
+		return 1
+	}
+	return 0
+}
+
+// add takes the same checks, in the same order, for every process.
+func (w *worstOf) add(p evidence.Process, checks report.Checks) {
+	first := w.checks == nil
+	if first {
+		w.checks, w.whose, w.mixed = slices.Clone(checks), map[string]string{}, map[string]bool{}
+	}
+	for i, c := range checks {
+		order := cmp.Compare(gravity(c), gravity(w.checks[i]))
+		w.mixed[c.ID] = w.mixed[c.ID] || order != 0
+		if first || order > 0 {
+			w.checks[i], w.whose[c.ID] = c, p.Name
+		}
+	}
+}
+
+func (w *worstOf) family(name string) report.Checks {
+	if w.checks == nil {
+		return unmeasuredFamilies("The sandbox's processes could not be read.", name+"/")
+	}
+	checks := w.checks.Family(name)
+	for i, c := range checks {
+		if w.mixed[c.ID] {
+			checks[i].Reason += sprintf(" That is so for its process %q, though not for all.", short(w.whose[c.ID]))
+		}
+	}
+	return checks
+}
+
+// allThreads returns one process with the threads and filters of all that are
+// not helpers.
+func allThreads(processes []evidence.Process) *evidence.Process {
+	var all evidence.Process
+	for _, p := range processes {
+		if p.Role == evidence.Helper {
+			continue
+		}
+		if all.Role == "" {
+			all = p
+			all.Threads, all.Stacks = nil, nil
+		}
+		all.Threads, all.StacksUnread = append(all.Threads, p.Threads...), cmp.Or(all.StacksUnread, p.StacksUnread)
+		for _, stack := range p.Stacks {
+			if !slices.ContainsFunc(all.Stacks, stack.Equal) {
+				all.Stacks = append(all.Stacks, stack)
+			}
+		}
+	}
+	if all.StacksUnread != "" { // the filters that were read bound nothing
+		all.Stacks = nil
+	}
+	return &all
+}
+
+func (s *sandbox) runningEngine() report.Checks {
+	s.whose = map[report.Kernel]string{
+		report.HostKernel:   "Its processes are tasks of the host.",
+		report.EngineKernel: "It runs under a sentry.",
+		report.GuestKernel:  "It runs under a VMM.",
+	}[s.kernel]
+	_, examined := s.shares("mnt")
+	checks := s.engine()
+	for i, c := range checks {
+		switch {
+		case s.subject == nil:
+			checks[i] = report.Missing(c.ID, s.unseen())
+		case c.Result == report.Unmeasured && s.Engine.Name != "":
+			checks[i].Reason = "The build that runs does not state its version, or is gone. A program is asked only if nobody but root can change it."
+		case examined || s.Engine.Name != "":
+		case c.ID == "engine/kernel":
+			checks[i].Reason = "The kernel was not identified, and is judged as the host's."
+		default:
+			checks[i] = report.Missing(c.ID, "Examining another user's process needs CAP_SYS_PTRACE. Run as root.")
+		}
+	}
+	return checks
+}
+
+// probeOnly returns the checks of the families that the host's side does not answer.
+func probeOnly(families ...string) report.Checks {
+	return unmeasuredFamilies(needsProbe, families...).Where(func(c report.Check) bool {
+		return !slices.Contains([]string{"surface/threads", "surface/threads-filtered", "surface/ceiling"}, c.ID)
+	})
+}
+
+func unmeasuredFamilies(reason string, families ...string) report.Checks {
+	var checks report.Checks
+	for _, entry := range catalog.All() {
+		if slices.ContainsFunc(families, func(f string) bool { return strings.HasPrefix(entry.ID, f) }) {
+			checks = append(checks, report.Missing(entry.ID, reason))
+		}
+	}
+	return checks
+}
+
+func restartDue(r *evidence.Running, engine string) report.Check {
+	const id = "cadence/restart-due"
+	switch {
+	case r.Replaced == nil:
+		return report.Missing(id, sentence(cmp.Or(r.Unplaced, "the engine is not known")))
+	case !*r.Replaced:
+		return report.Measure(id, 0, "The engine's file is the one that the sandbox was started with.")
+	}
+	c := report.Measure(id, 1, "The engine's file has been replaced or deleted since the sandbox started.")
+	entry, _ := catalog.Lookup(id)
+	c.Remedy = entry.RemedyFor(engine)
+	return c
+}
+
+func runningProcess(p evidence.Process, layers report.Checks) report.Process {
+	out := report.Process{
+		Name: short(p.Name), Role: string(p.Role), Threads: len(p.Threads), Filtered: len(filtered(p.Threads)),
+		PID: p.PID, Layers: map[string]report.Result{},
+	}
+	for _, c := range layers {
+		out.Layers[c.Name()] = c.Result
+	}
+	for _, t := range p.Threads {
+		out.Tasks = append(out.Tasks, report.Thread{
+			TID: t.TID, Name: short(t.Name), Seccomp: t.Seccomp, NoNewPrivs: t.NoNewPrivs,
+			Capabilities: sprintf("%016x", uint64(t.CapPermitted)), Label: short(t.Label),
+		})
+	}
+	return out
+}

@@ -1,0 +1,194 @@
+package assess
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/seccomp"
+)
+
+// sandbox is a target's evidence, and the conclusions that every axis builds on.
+type sandbox struct {
+	evidence.Target
+	showValues bool
+
+	// subject is the workload or the mediator, or nil if neither was seen.
+	subject *evidence.Process
+	// kernel is the one to judge by, and whose says how that was decided.
+	kernel report.Kernel
+	whose  string
+	// onHostKernel is set if that is proven, rather than assumed.
+	onHostKernel bool
+	// analysed caches the ceiling of the subject's filters.
+	analysed *seccomp.Ceiling
+}
+
+func observe(ev evidence.Target) *sandbox {
+	s := &sandbox{Target: ev, kernel: report.HostKernel}
+	if i := slices.IndexFunc(ev.Processes, func(p evidence.Process) bool { return p.Role != evidence.Helper && len(p.Threads) > 0 }); i >= 0 {
+		s.subject = &ev.Processes[i]
+	}
+	guestID := ev.Guest.Item(catalog.BootIDStep, catalog.BootIDStep.Arg).Data
+	hostID := ev.Before.Item(catalog.BootIDStep, catalog.BootIDStep.Arg).Data
+
+	switch {
+	case s.subject != nil && s.subject.Role == evidence.Workload:
+		s.onHostKernel, s.whose = true, "The probe was found as a task of the host."
+		s.Engine.Class = report.Container
+		if !s.isolated() {
+			s.Engine.Class = report.NoIsolation
+		}
+	case len(hostID) > 0 && bytes.Equal(guestID, hostID):
+		s.onHostKernel, s.whose = true, "The probe shares the host's boot id."
+		if s.subject != nil { // the mediator was a bystander
+			s.subject, s.Engine = nil, report.Engine{}
+			s.Unseen = "the probe is not among the processes that this user can see; run as root"
+		}
+	case s.subject != nil && s.Engine.Class == report.UserspaceKernel:
+		s.kernel, s.whose = report.EngineKernel, "The probe is no task of the host, and runs under a sentry."
+	case s.subject != nil && s.Engine.Class == report.MicroVM:
+		s.kernel, s.whose = report.GuestKernel, "The probe is no task of the host, and runs under a VMM."
+	default:
+		s.whose = "The kernel was not identified, and is judged as the host's."
+	}
+	return s
+}
+
+// onThisHost reports whether the host's readings are those of the sandbox's
+// host.
+func (s *sandbox) onThisHost() bool { return s.subject != nil || s.onHostKernel && !s.Foreign }
+
+// unseen says why the host's side of the sandbox was not read.
+func (s *sandbox) unseen() string {
+	return sentence(cmp.Or(s.Unseen, "the sandbox's processes were not found"))
+}
+
+// shares reports whether the subject is in sandgauge's own namespace of a kind,
+// and whether that is known.
+func (s *sandbox) shares(kind string) (shared, known bool) {
+	if s.subject == nil {
+		return false, false
+	}
+	own, theirs := s.Self.Namespaces[kind], s.subject.Namespaces[kind]
+	if own == "" && len(s.Self.Namespaces) > 0 {
+		return true, true // a kernel without this kind has only one
+	}
+	return own == theirs, theirs != ""
+}
+
+func (s *sandbox) selfThread() evidence.Thread {
+	if len(s.Self.Threads) == 0 {
+		return evidence.Thread{}
+	}
+	return s.Self.Threads[0]
+}
+
+// ownFilter reports whether a thread has a filter that it did not inherit from
+// sandgauge.
+func (s *sandbox) ownFilter(t evidence.Thread) bool {
+	self := s.selfThread()
+	return t.Seccomp != 0 && (self.Seccomp == 0 || t.Filters > self.Filters)
+}
+
+// isolated reports whether anything may set the workload apart from sandgauge.
+func (s *sandbox) isolated() bool {
+	for kind := range s.Self.Namespaces {
+		if shared, _ := s.shares(kind); !shared {
+			return true
+		}
+	}
+	root, own := s.subject.Root, s.Self.Root
+	return root == nil || own == nil || root.Dev != own.Dev || root.Ino != own.Ino ||
+		s.ownFilter(s.subject.Threads[0]) || s.subject.Threads[0].Label != s.selfThread().Label
+}
+
+func (s *sandbox) engine() report.Checks {
+	name := report.Missing("engine/name", "No known engine was among the sandbox's processes.")
+	version := report.Missing("engine/version", "The engine is not known.")
+	if s.Engine.Name != "" {
+		name = report.Measure(name.ID, s.Engine.Name, "")
+		version.Reason = "The version could not be learnt. Only a program that you name, or that only root can change, is asked for it."
+	}
+	if s.Engine.Version != "" {
+		version = report.Measure(version.ID, s.Engine.Version, "")
+	}
+	if p := s.Engine.Package; p != nil && s.Engine.Version != "" {
+		version.Reason = sprintf("From the package %s %s.", p.Name, p.Version)
+	}
+
+	class := report.Missing("engine/class", s.unseen())
+	switch {
+	case s.subject != nil && s.Engine.Class == report.NoIsolation:
+		class = report.Measure(class.ID, string(report.NoIsolation), notASandbox)
+	case s.subject != nil:
+		class = report.Measure(class.ID, string(s.Engine.Class), "")
+	}
+	kernel := report.Measure("engine/kernel", string(s.kernel), s.whose)
+	if s.Failure != nil && !s.onThisHost() {
+		class.Reason, kernel = noResult, report.Missing(kernel.ID, noResult)
+	}
+	return report.Checks{name, version, class, kernel}
+}
+
+const notASandbox = "This is not a sandbox: the workload has sandgauge's own namespaces, root folder and filters."
+
+func (s *sandbox) processes() []report.Process {
+	var all []report.Process
+	for _, p := range s.Processes {
+		name := short(p.Name)
+		if p.Role == evidence.Workload {
+			name = "probe" // its own name is new for each launch
+		}
+		all = append(all, report.Process{Name: name, Role: string(p.Role), Threads: len(p.Threads), Filtered: len(filtered(p.Threads))})
+	}
+	return all
+}
+
+func (s *sandbox) notes() []string {
+	notes := slices.Clone(s.Notes)
+	if s.StandIn {
+		notes = append(notes, "This driver has been tested only against a stand-in, not against the real engine.")
+	}
+	if names := s.guestHostnames(); len(names) > 1 {
+		notes = append(notes, "The sandbox gives different host names by different routes, which suggests a half-applied UTS namespace.")
+	}
+	// The kernel gives its first pid namespace this fixed number.
+	if ns := s.Self.Namespaces["pid"]; ns != "" && ns != "pid:[4026531836]" && s.Remote == nil {
+		notes = append(notes, "sandgauge itself runs in a container, and that container is what this report calls the host.")
+	}
+	return notes
+}
+
+// failure returns the target's error, without what a report must not hold.
+func (s *sandbox) failure() string {
+	if s.Failure == nil {
+		return ""
+	}
+	f := *s.Failure
+	f.Output = s.scrub(f.Output)
+	return strings.TrimSpace(sentence(f.Error()) + " " + f.Advice)
+}
+
+// scrub takes out of a sandbox's words what a report must not hold.
+func (s *sandbox) scrub(text string) string {
+	if s.showValues {
+		return text
+	}
+	private := slices.Concat(s.Private, s.hostSecrets())
+	slices.SortStableFunc(private, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, word := range private {
+		if len(word) >= minSecret {
+			pairs = append(pairs, word, "[hidden]")
+		}
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+// minSecret keeps words such as "1" or "run" from being cut out of a message.
+const minSecret = 5

@@ -1,0 +1,109 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/diff"
+)
+
+// Gate holds a report to a policy, and to its baseline if it has a Diff. The
+// policy may be nil. Waivers and the database's age are judged on today.
+func Gate(r *report.Report, p *Policy, today report.Date) *report.Gate {
+	g := &report.Gate{AsOf: today, Requirements: []report.Requirement{}}
+	if r.Diff != nil {
+		list, warnings := diff.Requirements(r.Diff, r)
+		g.Requirements, g.Warnings = append(g.Requirements, list...), warnings
+	}
+	if p != nil {
+		g.Policy = p.Name
+		p.judgeTargets(g, r)
+		p.judgeDatabase(g, r)
+		p.waive(g, r.Diff)
+	}
+	g.Decide()
+	return g
+}
+
+func (p *Policy) judgeTargets(g *report.Gate, r *report.Report) {
+	used := make([]bool, len(p.sections))
+	for _, t := range r.Targets {
+		var sections []section
+		for i, s := range p.sections {
+			if match(s.targets, t.Name) {
+				used[i], sections = true, append(sections, s)
+			}
+		}
+		list := judgeTarget(t, sections)
+		if g.Requirements = append(g.Requirements, list...); len(list) == 0 && r.Diff == nil {
+			g.Warnings = append(g.Warnings, "The policy asks nothing of "+t.Name+".")
+		}
+	}
+	for i, s := range p.sections {
+		if !used[i] && !s.optional {
+			g.Requirements = append(g.Requirements, report.Requirement{
+				Target: s.targets, Check: report.GateTarget, Status: report.Unproven, Origin: report.FromPolicy, Line: s.line,
+				Found: "not in the report", Required: "a result",
+				Remedy: "Audit it, mend its name in the policy, or set optional: true there.",
+			})
+		}
+	}
+}
+
+func (p *Policy) judgeDatabase(g *report.Gate, r *report.Report) {
+	if p.databaseAge == nil {
+		return
+	}
+	q := report.Requirement{
+		Check: report.GateDatabaseAge, Status: report.Unproven, Origin: report.FromPolicy, Line: p.databaseAge.line,
+		Found: "no database", Required: p.databaseAge.String() + " days", Remedy: "Run sandgauge db update, and audit again.",
+	}
+	if r.Database != nil && !r.Database.Date.IsZero() {
+		age := max(g.AsOf.DaysSince(r.Database.Date), 0)
+		q.Status, q.Found = p.databaseAge.judge(report.Measure("", age, "")), fmt.Sprintf("%d days", age)
+		q.Reason = fmt.Sprintf("The advisories are of %s.", r.Database.Date)
+	}
+	if q.Status == report.Passed {
+		q.Remedy = ""
+	}
+	g.Requirements = append(g.Requirements, q)
+}
+
+// waive lets known failures through. It never covers missing evidence: a waiver
+// is for a risk that someone has seen.
+func (p *Policy) waive(g *report.Gate, d *report.Diff) {
+	lost := map[[2]string]bool{}
+	if d != nil {
+		for _, c := range d.Changes {
+			lost[[2]string{c.Target, c.Check}] = c.Kind == report.Lost
+		}
+	}
+	waivable := func(q report.Requirement) bool {
+		missing := q.Origin == report.FromBaseline && lost[[2]string{q.Target, q.Check}]
+		return (q.Status == report.Failed || q.Status == report.Waived) && !missing
+	}
+	var expired []report.Requirement
+	for _, w := range p.waivers {
+		checks := strings.Join(w.checks, ", ")
+		if g.AsOf.After(w.Expires) {
+			expired = append(expired, report.Requirement{
+				Check: report.GateWaiver, Status: report.Failed, Origin: report.FromPolicy, Line: w.line,
+				Found: fmt.Sprintf("the waiver for %s expired on %s", checks, w.Expires), Required: "no expired waiver",
+				Reason: w.Reason, Remedy: "Mend what it covered and remove it, or give it a new date.",
+			})
+			continue
+		}
+		used := false
+		for i, q := range g.Requirements {
+			if waivable(q) && matchAny(w.checks, q.Check) && matchAny(w.targets, q.Target) {
+				used, g.Requirements[i].Status, g.Requirements[i].Waiver = true, report.Waived, &w.Waiver
+			}
+		}
+		if !used {
+			g.Warnings = append(g.Warnings, fmt.Sprintf("%s:%d: the waiver for %s covers no failure.", p.Name, w.line, checks))
+		}
+	}
+	g.Requirements = slices.Concat(g.Requirements, expired)
+}

@@ -1,0 +1,186 @@
+// Package policy reads what an operator requires of their sandboxes, and holds
+// a report to it. It is pure. docs/policy.md describes the file.
+package policy
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandgauge/sandgauge/internal/engine/version"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+)
+
+const (
+	// Version is that of the file format.
+	Version = 1
+	// MaxSize is the largest file that is read.
+	MaxSize = 4 << 20
+	// Any lifts a rule that a wider one would set.
+	Any = "any"
+	// grave is the policy's word for an open exposure that is grave, so that
+	// allowing "open" never allows that by accident.
+	grave = "grave"
+)
+
+// Policy is the content of a policy file.
+type Policy struct {
+	Name string
+	// sections holds the top level first, then the overrides for targets.
+	sections    []section
+	databaseAge *limit
+	waivers     []waiver
+}
+
+// section is a set of rules, and the targets that it is for.
+type section struct {
+	targets  string
+	line     int
+	optional bool
+	results  []allowance
+	limits   []limit
+	engine   *engineRule
+}
+
+// rule is what every rule on checks has.
+type rule struct {
+	pattern string
+	line    int
+	lifted  bool
+}
+
+// allowance says which results a check may have.
+type allowance struct {
+	rule
+	words []string
+	// orBetter is set for a single word, which stands for all up to it.
+	orBetter bool
+}
+
+// limit bounds a number.
+type limit struct {
+	rule
+	min, max *int
+}
+
+type engineRule struct {
+	line int
+	// builds is empty if any engine will do.
+	builds []build
+}
+
+type build struct {
+	name  string
+	least version.Version
+}
+
+type waiver struct {
+	report.Waiver
+	checks, targets []string
+	line            int
+}
+
+// match is path.Match for a pattern that is known to be well formed. A lone
+// star matches a name with a slash too, such as a pod's.
+func match(pattern, name string) bool {
+	ok, _ := path.Match(pattern, name)
+	return ok || pattern == "*" || pattern == name
+}
+
+func matchAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return match(pattern, name) })
+}
+
+func isGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
+
+// narrowness orders patterns: a name beats any glob, and a longer glob a
+// shorter one.
+func narrowness(pattern string) int {
+	if !isGlob(pattern) {
+		return MaxSize
+	}
+	return len(pattern) - strings.Count(pattern, "*")
+}
+
+// Words returns what a policy may say of a check, better to worse. Those of one
+// inner list are equally good.
+func Words(id string) [][]string {
+	switch id {
+	case "engine/kernel":
+		return [][]string{{string(report.GuestKernel), string(report.EngineKernel)}, {string(report.HostKernel)}}
+	case "engine/class":
+		return [][]string{{string(report.MicroVM), string(report.UserspaceKernel)}, {string(report.Container)}, {string(report.NoIsolation)}}
+	}
+	entry, _ := catalog.Lookup(id)
+	var words [][]string
+	for _, level := range entry.Scale {
+		var same []string
+		for _, r := range level {
+			same = append(same, string(r))
+		}
+		words = append(words, same)
+	}
+	switch {
+	case strings.HasPrefix(id, "exposure/"):
+		words = append(words, []string{grave})
+	case strings.HasPrefix(id, "layer/"):
+		words = append(words, []string{string(report.Skipped)})
+	}
+	return words
+}
+
+// wordFor returns a check's result as a policy would say it.
+func wordFor(c report.Check) string {
+	switch {
+	case c.Result == report.Open && c.Grave:
+		return grave
+	case c.Result == report.Measured && (c.ID == "engine/kernel" || c.ID == "engine/class"):
+		return c.Text()
+	}
+	return string(c.Result)
+}
+
+// allowed returns the words that the rule accepts for one check.
+func (a allowance) allowed(id string) []string {
+	levels := Words(id)
+	all := slices.Concat(levels...)
+	if !a.orBetter {
+		return slices.DeleteFunc(all, func(w string) bool { return !slices.Contains(a.words, w) })
+	}
+	i := slices.Index(all, a.words[0])
+	if i < 0 {
+		return nil
+	}
+	if !strings.HasPrefix(id, "engine/") { // "guest" is no way to ask for gVisor
+		i = max(i, len(levels[0])-1)
+	}
+	return all[:i+1]
+}
+
+// Numeric reports whether a check has a number that a limit can bound.
+func Numeric(id string) bool {
+	entry, _ := catalog.Lookup(id)
+	_, counts := entry.Scale.Rank(report.Measured)
+	text := matchAny([]string{"engine/*", "pin/*", "surface/kernel-string", "cadence/model", "fuzzing/ci"}, id) || isGlob(entry.ID)
+	return counts && !text || id == "layer/pids-max"
+}
+
+// catalogIDs lists the checks that do not come from data.
+func catalogIDs() []string {
+	var ids []string
+	for _, e := range catalog.All() {
+		if !isGlob(e.ID) {
+			ids = append(ids, e.ID)
+		}
+	}
+	return ids
+}
+
+// either joins words as "a, b or c".
+func either(words []string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " or " + words[len(words)-1]
+}

@@ -1,0 +1,222 @@
+package guest
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandgauge/sandgauge/internal/format/wire"
+)
+
+// attempt is one primitive's calls in a batch.
+type attempt struct {
+	syscall string
+	// main is the call itself. fallback replaces it if it was not made.
+	main, fallback *call
+	// control is the call with malformed arguments; see wire.Item.
+	control *call
+	// genuine tells a real success from a filter's errno 0.
+	genuine func() bool
+}
+
+type primitive struct {
+	name string
+	add  func(*batch) attempt
+}
+
+const allBits = ^uintptr(0)
+
+// Each takes the least privileged form that exists. The last two change the
+// process that makes them, so they come last.
+var syscallPrimitives = []primitive{
+	{"unprivileged_userns_clone", userNamespaceRoutes[0].attempt},
+	{"bpf", addBPF},
+	{"io_uring_setup", addIOURing},
+	{"userfaultfd", addUserfaultfd},
+	{"keyctl_add_key", addKey},
+	{"perf_event_open", addPerf},
+	{"clone3", addClone3},
+	{"mount_tmpfs", addMount},
+	{"ptrace_traceme", addTraceMe},
+}
+
+// userNamespaceRoutes are tried in turn. A filter may refuse unshare and forget
+// clone, or the reverse, and it cannot see the flags of clone3 at all. Those
+// that bring a mount namespace along come first, for the sake of mount_tmpfs.
+var userNamespaceRoutes = []route{
+	{"clone", unix.CLONE_NEWUSER | unix.CLONE_NEWNS},
+	{"clone3", unix.CLONE_NEWUSER | unix.CLONE_NEWNS},
+	{"unshare", unix.CLONE_NEWUSER},
+	{"clone", unix.CLONE_NEWUSER},
+	{"clone3", unix.CLONE_NEWUSER},
+}
+
+// primitives makes each attempt, and where a user namespace can be had, makes
+// those that failed again inside one.
+func primitives() []wire.Item {
+	items := try(syscallPrimitives, plainFork)
+	userns, enter := &items[0], userNamespaceRoutes[0]
+	for i, made := 1, userns.OK(); !made; i++ {
+		if i == len(userNamespaceRoutes) {
+			return items
+		}
+		enter = userNamespaceRoutes[i]
+		item := try([]primitive{{"by " + enter.syscall, enter.attempt}}, plainFork)[0]
+		userns.Items, made = append(userns.Items, item), item.OK()
+	}
+
+	var again []primitive
+	var owners []*wire.Item
+	for i := 1; i < len(items); i++ {
+		if !items[i].OK() && items[i].Errno != "ENOSYS" {
+			again = append(again, primitive{"inside a new user namespace", syscallPrimitives[i].add})
+			owners = append(owners, &items[i])
+		}
+	}
+	for i, item := range try(again, enter) {
+		owners[i].Items = append(owners[i].Items, item)
+	}
+	return items
+}
+
+func try(list []primitive, enter route) []wire.Item {
+	b := newBatch()
+	defer b.free()
+	b.enter = enter
+	attempts := make([]attempt, len(list))
+	for i, p := range list {
+		attempts[i] = p.add(b)
+	}
+	b.run()
+
+	items := make([]wire.Item, len(list))
+	for i, a := range attempts {
+		c := a.main
+		if c.progress == waiting && a.fallback != nil {
+			c = a.fallback
+		}
+		item := b.outcome(list[i].name, c)
+		item.Void = item.OK() && !a.genuine()
+		if !item.OK() {
+			item.Syscall = a.syscall
+			for _, arg := range c.args {
+				item.Args = append(item.Args, uint64(arg))
+			}
+			if a.control != nil {
+				item.Control = b.outcome("", a.control).Errno
+			}
+		}
+		items[i] = item
+	}
+	return items
+}
+
+// yielding is an attempt whose call returns a descriptor, a process id or a
+// key serial, none of which can be 0. What it yields goes with the child.
+func yielding(b *batch, name string, main *call, malformed ...uintptr) attempt {
+	a := attempt{syscall: name, main: main, genuine: func() bool { return main.ret != 0 }}
+	if malformed != nil {
+		a.control = b.add(main.trap, malformed...).ifNot(main)
+	}
+	return a
+}
+
+// once is an attempt whose call cannot succeed twice in one process.
+func once(b *batch, name string, main *call, malformed ...uintptr) attempt {
+	again := b.add(main.trap, main.args[:]...).after(main)
+	return attempt{
+		syscall: name, main: main,
+		control: b.add(main.trap, malformed...).ifNot(main),
+		genuine: func() bool { return !again.succeeded() },
+	}
+}
+
+// addBPF makes a one-entry array map, and loads no program.
+func addBPF(b *batch) attempt {
+	type mapCreate struct{ mapType, keySize, valueSize, maxEntries uint32 }
+	attr := place(b, mapCreate{unix.BPF_MAP_TYPE_ARRAY, 4, 4, 1})
+	main := b.add(unix.SYS_BPF, unix.BPF_MAP_CREATE, address(attr), unsafe.Sizeof(*attr))
+	return yielding(b, "bpf", main, unix.BPF_MAP_CREATE, 0, 1<<30)
+}
+
+func addIOURing(b *batch) attempt {
+	const paramsSize = 120 // struct io_uring_params
+	return yielding(b, "io_uring_setup", b.add(unix.SYS_IO_URING_SETUP, 1, address(&b.bytes(paramsSize)[0])), 1, 0)
+}
+
+func addUserfaultfd(b *batch) attempt {
+	const userModeOnly = 1 // UFFD_USER_MODE_ONLY, which Linux before 5.11 rejects
+	main := b.add(unix.SYS_USERFAULTFD, unix.O_CLOEXEC|userModeOnly)
+	return yielding(b, "userfaultfd", main, allBits)
+}
+
+func addKey(b *batch) attempt {
+	keyring := unix.KEY_SPEC_PROCESS_KEYRING
+	main := b.add(unix.SYS_ADD_KEY, b.text("user"), b.text("sandgauge"), b.text("x"), 1, uintptr(keyring))
+	return yielding(b, "add_key", main, 0)
+}
+
+func addPerf(b *batch) attempt {
+	attr := place(b, unix.PerfEventAttr{
+		Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK, Size: unix.PERF_ATTR_SIZE_VER0,
+		Bits: unix.PerfBitDisabled | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv,
+	})
+	main := b.add(unix.SYS_PERF_EVENT_OPEN, address(attr), 0, allBits, allBits, 0)
+	return yielding(b, "perf_event_open", main, 0, 0, 0, 0, allBits)
+}
+
+// forking adds a call that makes a process, and the wait for it.
+func forking(b *batch, trap uintptr, args ...uintptr) *call {
+	c := b.add(trap, args...)
+	c.forks = true
+	b.on(c, unix.SYS_WAIT4)
+	return c
+}
+
+func addClone3(b *batch) attempt {
+	trap, arg0, arg1 := route{syscall: "clone3"}.fork(b)
+	return yielding(b, "clone3", forking(b, trap, arg0, arg1), 0, 0)
+}
+
+func (r route) attempt(b *batch) attempt {
+	if r.syscall == "unshare" {
+		// A process whose ids are not mapped cannot make another user
+		// namespace: user_namespaces(7).
+		return once(b, r.syscall, b.add(unix.SYS_UNSHARE, r.flags), allBits)
+	}
+	trap, arg0, arg1 := r.fork(b)
+	a := yielding(b, r.syscall, forking(b, trap, arg0, arg1))
+	if r.syscall == "clone" {
+		// The kernel rejects this pair of flags before anything else.
+		a.control = forking(b, trap, arg0|unix.CLONE_FS).ifNot(a.main)
+	}
+	return a
+}
+
+func addTraceMe(b *batch) attempt {
+	return once(b, "ptrace", b.add(unix.SYS_PTRACE, unix.PTRACE_TRACEME), unix.PTRACE_PEEKDATA)
+}
+
+// addMount mounts a tmpfs over the root of a private mount namespace, which
+// needs no scratch directory and ends with the child.
+//
+// A filter can make unshare report success and do nothing, and the mount would
+// then land in the sandbox's own namespace. So unshare is trusted only if it
+// rejects an undefined flag. Without a private namespace, the fallback passes
+// an option that tmpfs rejects after every permission check, and so mounts
+// nothing.
+func addMount(b *batch) attempt {
+	const undefinedFlag = 1 << 40
+	tmpfs, root := b.text("tmpfs"), b.text("/")
+	lie := b.add(unix.SYS_UNSHARE, unix.CLONE_NEWNS|undefinedFlag)
+	unshare := b.add(unix.SYS_UNSHARE, unix.CLONE_NEWNS).ifNot(lie)
+	private := b.add(unix.SYS_MOUNT, 0, root, 0, unix.MS_REC|unix.MS_PRIVATE).after(unshare)
+	control := b.add(unix.SYS_MOUNT, tmpfs, 0, tmpfs)
+	return attempt{
+		syscall:  "mount",
+		main:     b.add(unix.SYS_MOUNT, tmpfs, root, tmpfs).after(private),
+		fallback: b.add(unix.SYS_MOUNT, tmpfs, root, tmpfs, 0, b.text("size=sandgauge")).ifNot(private),
+		control:  control,
+		genuine:  func() bool { return !control.succeeded() },
+	}
+}

@@ -1,0 +1,51 @@
+// Package payload embeds the probe, built for linux/amd64 and linux/arm64, so
+// that sandgauge carries a static Linux program however it is built itself.
+package payload
+
+//go:generate go run ./gen
+
+import (
+	"bytes"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/sandgauge/sandgauge/internal/format/wire"
+)
+
+// The probes are not compressed: unpacking one took a quarter as long as runc's
+// whole launch, and these are read straight from the program's file.
+var (
+	//go:embed probe-amd64.bin
+	amd64 []byte
+	//go:embed probe-arm64.bin
+	arm64 []byte
+)
+
+// planMarker opens the room for the plan; see cmd/probe.
+const planMarker = "sandgauge-plan\xff"
+
+// Probe returns the probe's file for a Go architecture, with the plan inside,
+// and the file's size.
+func Probe(arch string, plan wire.Plan) (io.Reader, int64, error) {
+	file, ok := map[string][]byte{"amd64": amd64, "arm64": arm64}[arch]
+	if !ok {
+		return nil, 0, fmt.Errorf("there is no probe for %s, only for amd64 and arm64", arch)
+	}
+	at := bytes.Index(file, []byte(planMarker))
+	if at < 0 || at+wire.PlanSize > len(file) {
+		return nil, 0, errors.New("the embedded probe has no room for a plan")
+	}
+	text, err := json.Marshal(plan)
+	if err != nil {
+		return nil, 0, err
+	}
+	if len(text) > wire.PlanSize {
+		return nil, 0, fmt.Errorf("the probe's plan takes %d bytes, and there is room for %d", len(text), wire.PlanSize)
+	}
+	room := make([]byte, wire.PlanSize)
+	copy(room, text)
+	return io.MultiReader(bytes.NewReader(file[:at]), bytes.NewReader(room), bytes.NewReader(file[at+wire.PlanSize:])), int64(len(file)), nil
+}
