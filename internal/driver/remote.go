@@ -19,8 +19,12 @@ func (r *Refusal) Error() string {
 	return r.Cause + ": " + r.Said
 }
 
-// Leftover reports a sandbox that outlives its launch. It does not spoil the
-// result, so it comes joined to the launch's other error, if there is one.
-type Leftover struct{ Notice string }
+// Leftover reports a sandbox that outlives its launch. That does not spoil the
+// result.
+type Leftover struct {
+	Notice string
+	// Err is the launch's own error, if it has one.
+	Err error
+}
 
 func (l *Leftover) Error() string { return l.Notice }

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,7 +13,10 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/probe/rawfile"
 )
+
+func readFile(path string) ([]byte, error) { return rawfile.Read(path, math.MaxInt) }
 
 func setting(path string) string {
 	text, _ := readFile(path)

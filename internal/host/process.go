@@ -12,7 +12,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/wire"
-	"github.com/sandgauge/sandgauge/internal/probe/guest"
+	"github.com/sandgauge/sandgauge/internal/probe/rawfile"
 )
 
 var namespaceKinds = []string{"ipc", "mnt", "net", "pid", "user", "uts"}
@@ -52,7 +52,7 @@ func inspect(t Task, role evidence.Role, tids []int) (evidence.Process, error) {
 		}
 	}
 	if role != evidence.Helper {
-		p.Root, _ = guest.StatNode(procPath(t.PID, "root/"))
+		p.Root, _ = rawfile.Stat(procPath(t.PID, "root/"))
 		p.Pids = pidsLimit(t.PID)
 	}
 	if role == evidence.Workload || role == evidence.Mediator {
@@ -147,7 +147,7 @@ func held(pid int) []wire.Item {
 		if err != nil || !st.IsDir() && st.Mode().Type() != fs.ModeDevice {
 			continue
 		}
-		if node, err := guest.StatNode(procPath(pid, link)); err == nil {
+		if node, err := rawfile.Stat(procPath(pid, link)); err == nil {
 			items = append(items, wire.Item{Name: link, Node: node})
 		}
 	}

@@ -110,8 +110,8 @@ func one(ctx context.Context, t Target, opt Options) evidence.Target {
 	run := func(l *launch, limit time.Duration) evidence.Target {
 		ctx, cancel := within(ctx, limit)
 		defer cancel()
-		if d, ok := t.Driver.(Distant); ok {
-			return Afar(ctx, t, d)
+		if d, ok := t.Driver.(ImageDriver); ok {
+			return FromImage(ctx, t, d)
 		}
 		l.run(ctx)
 		l.evidence.Engine = expected()
@@ -183,6 +183,11 @@ func identify(ctx context.Context, e driver.Engine, mayRun bool) report.Engine {
 type timeout time.Duration
 
 func (t timeout) Error() string { return fmt.Sprintf("no result within %v", time.Duration(t)) }
+
+// blame says that a failure came of running out of time.
+func (t timeout) blame(f *evidence.Failure) {
+	f.Cause, f.Advice = t.Error()+", and "+f.Cause, "If it is only slow, raise --timeout."
+}
 
 // Commands returns what auditing a target would run, and starts nothing.
 func Commands(ctx context.Context, t Target) ([][]string, error) {

@@ -62,13 +62,6 @@ func landmarks() []evidence.Landmark {
 	return all
 }
 
-// Landmarks returns the host's files that a sandbox should not reach, and the
-// paths at which to look for them.
-func Landmarks() ([]evidence.Landmark, []string) {
-	found := landmarks()
-	return found, landmarkPaths(found)
-}
-
 // withChanged adds the landmarks whose times have moved.
 func withChanged(before, after []evidence.Landmark) []evidence.Landmark {
 	for _, l := range after {
@@ -79,9 +72,9 @@ func withChanged(before, after []evidence.Landmark) []evidence.Landmark {
 	return before
 }
 
-// landmarkPaths returns what the probe looks for. That includes the sockets
+// LandmarkPaths returns what the probe looks for. That includes the sockets
 // that the host lacks, or that this user cannot see there.
-func landmarkPaths(found []evidence.Landmark) []string {
+func LandmarkPaths(found []evidence.Landmark) []string {
 	paths := slices.Concat(catalog.KernelSettings, catalog.OtherLandmarks, catalog.RuntimeSockets)
 	for _, l := range found {
 		paths = append(paths, l.Path)

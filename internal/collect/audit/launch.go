@@ -3,7 +3,6 @@ package audit
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"io"
 	"os/exec"
@@ -22,8 +21,6 @@ import (
 	"github.com/sandgauge/sandgauge/internal/probe/guest"
 	"github.com/sandgauge/sandgauge/internal/probe/payload"
 )
-
-var holdStep = wire.Step{Op: wire.Hold}
 
 // launch is one run of the probe in one sandbox.
 type launch struct {
@@ -91,39 +88,35 @@ func (l *launch) run(ctx context.Context) {
 		}
 	}()
 
-	if runtime.GOOS == "linux" {
-		if l.evidence.Self, err = host.Self(); err != nil {
-			l.evidence.Failure = &evidence.Failure{Cause: err.Error()}
-			return
-		}
-		l.evidence.Features = host.Features()
-	}
 	var attaching sync.WaitGroup
 	if l.counter != nil {
 		attaching.Go(l.counter.open)
-		defer func() { l.evidence.Footprint = l.counter.result() }()
+		defer func() { attaching.Wait(); l.evidence.Footprint = l.counter.result() }()
 	}
-	l.evidence.Landmarks = landmarks()
-	l.evidence.Before = guest.ReadHost(catalog.HostSteps())
-	l.plan.Landmarks = landmarkPaths(l.evidence.Landmarks)
-	deadline, _ := ctx.Deadline()
-	l.plan.Deadline = int(max(time.Until(deadline), 0)/time.Second) + 1
-
+	machine, err := ReadMachine(catalog.HostSteps())
+	if err != nil {
+		l.evidence.Failure = &evidence.Failure{Cause: err.Error()}
+		return
+	}
+	machine.Fill(&l.evidence)
 	if attaching.Wait(); l.counter != nil {
 		l.plan.Steps = append(l.plan.Steps, l.counter.steps(*l.workload)...)
 	} else if l.workload != nil {
 		l.plan.Steps = append(l.plan.Steps, *l.workload)
 	}
 
-	decoder, began := wire.NewDecoder(l.plan.Nonce, l.record), time.Now()
+	decoder, began := l.converse(ctx, machine, l.listener), time.Now()
 	err = l.target.Driver.Run(ctx, &driver.Job{
 		Dir: dir, Probe: driver.Probe{Open: l.probe, OpenArch: l.probeFor, ProcessName: l.plan.ProcessName()},
 		Output: decoder, Input: l.input, Ready: l.ready, Done: l.done, Start: l.start, DryRun: l.dryRun,
 		Found: func(s driver.Sandbox) { l.found(ctx, s) },
 	})
 	l.readers.Wait()
+	if left, ok := errors.AsType[*driver.Leftover](err); ok {
+		l.evidence.Notes, err = append(slices.Clip(l.evidence.Notes), left.Notice), left.Err
+	}
 	l.evidence.Failure = l.failure(ctx, err, decoder)
-	l.settleRemote(began, err)
+	l.settleRemote(began)
 }
 
 func (l *launch) start(cmd *exec.Cmd) error {
@@ -159,51 +152,23 @@ func (l *launch) probe(boot wire.Boot) (io.Reader, int64, error) {
 	return payload.Probe(runtime.GOARCH, plan)
 }
 
-// keep adds a record to the evidence, and reports whether it did. A sandbox can
-// forge records, so only the first answer to a step of the plan counts.
-func (l *launch) keep(r wire.Record) bool {
-	if _, repeated := l.evidence.Guest.Get(r.Step); repeated || !slices.Contains(l.plan.Steps, r.Step) {
-		return false
-	}
-	l.evidence.Guest = append(l.evidence.Guest, r)
-	return true
-}
-
-// incomplete says why the probe's answers are not whole, or is nil if they are.
-func (l *launch) incomplete(decoder *wire.Decoder) error {
-	if err := decoder.Err(); err != nil || len(l.evidence.Guest) == len(l.plan.Steps) {
-		return err
-	}
-	return errors.New("the probe left out steps of its plan")
-}
-
-// record takes each of the probe's records as it arrives.
-func (l *launch) record(r wire.Record) {
-	if r.Op == wire.End {
+// listener takes each of the probe's holds, and its end.
+func (l *launch) listener(step wire.Step) {
+	switch {
+	case step.Op == wire.End:
 		close(l.done)
 		if l.counter != nil {
 			l.counter.stop()
 		}
 		l.readers.Go(func() {
-			l.evidence.After = guest.ReadHost(catalog.HostSteps())
-			l.evidence.Landmarks = withChanged(l.evidence.Landmarks, landmarks())
+			Machine{Readings: guest.ReadHost(catalog.HostSteps()), Landmarks: landmarks()}.fillAfter(&l.evidence)
 		})
-		return
-	}
-	if !l.keep(r) {
-		return
-	}
-	if r.Step == holdStep {
+	case step == holdStep:
 		close(l.ready)
-	} else if r.Op == wire.Hold {
-		l.counter.end(r.Arg)
-		l.release(nil)
+	default:
+		l.counter.end(step.Arg)
+		l.input <- l.release(nil)
 	}
-}
-
-func (l *launch) release(mountInfo []byte) {
-	line, _ := json.Marshal(wire.Release{Nonce: l.plan.Nonce, MountInfo: mountInfo}) // it holds only strings and bytes
-	l.input <- append(line, '\n')
 }
 
 // found reads the sandbox's processes, and releases the probe.
@@ -217,11 +182,10 @@ func (l *launch) found(ctx context.Context, s driver.Sandbox) {
 	processes, err := Inspect(ctx, s, true)
 	if err != nil {
 		l.evidence.Unseen = err.Error()
-		l.release(nil)
-		return
+	} else {
+		l.sandbox, l.evidence.Processes, l.evidence.Unseen = s, processes, ""
 	}
-	l.sandbox, l.evidence.Processes, l.evidence.Unseen = s, processes, ""
-	l.release(processes[0].MountInfo)
+	l.input <- l.release(processes)
 }
 
 // failure says why there is no whole result, or is nil if there is one.
@@ -235,10 +199,16 @@ func (l *launch) failure(ctx context.Context, ran error, decoder *wire.Decoder) 
 	if launched {
 		f.Output = lastWords(exit.Stderr, decoder.Noise())
 	}
+	// A server's words go where the report hides what is private.
+	refusal, refused := errors.AsType[*driver.Refusal](ran)
 	cut := errors.Is(streamErr, wire.ErrNoStart) || errors.Is(streamErr, wire.ErrNoEnd)
 	switch limit, late := errors.AsType[timeout](context.Cause(ctx)); {
 	case late && cut:
-		f.Cause, f.Advice = limit.Error()+", and "+f.Cause, "If it is only slow, raise --timeout."
+		if limit.blame(f); refused {
+			f.Output = refusal.Error()
+		}
+	case refused:
+		return &evidence.Failure{Cause: refusal.Cause, Output: refusal.Said}
 	case !launched && ran != nil:
 		f.Cause = ran.Error()
 	case launched && cut:

@@ -2,14 +2,11 @@ package audit
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/sandgauge/sandgauge/internal/driver"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/host"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
@@ -38,33 +35,18 @@ func HostFile() evidence.HostFile {
 func (l *launch) probeFor(arch string) (io.Reader, int64, error) {
 	plan := l.plan
 	if r := l.target.Remote; r != nil && r.Readings != nil {
-		plan.Landmarks = landmarkPaths(slices.Concat(l.evidence.Landmarks, r.Readings.Landmarks))
+		plan.Landmarks = LandmarkPaths(slices.Concat(l.evidence.Landmarks, r.Readings.Landmarks))
 	}
 	return payload.Probe(arch, plan)
 }
 
 // settleRemote completes the evidence of a launch through a server, which began
-// at the given time and ended with ran.
-func (l *launch) settleRemote(began time.Time, ran error) {
+// at the given time.
+func (l *launch) settleRemote(began time.Time) {
 	remote, ev := l.target.Remote, &l.evidence
 	if remote == nil || l.dryRun != nil {
 		return
 	}
-	if left, ok := errors.AsType[*driver.Leftover](ran); ok {
-		ev.Notes = append(slices.Clip(ev.Notes), left.Notice)
-	}
-	// The server's words go where the report hides what is private.
-	if refusal, ok := errors.AsType[*driver.Refusal](ran); ok && ev.Failure != nil {
-		if f := ev.Failure; strings.HasPrefix(f.Cause, refusal.Error()) {
-			f.Cause, f.Output, f.Advice = refusal.Cause, refusal.Said, ""
-		} else {
-			f.Output = refusal.Error()
-		}
-	}
-	if ev.Failure != nil {
-		ev.Failure.Cause, _, _ = strings.Cut(ev.Failure.Cause, "\n") // a Leftover has its own line
-	}
-
 	if len(ev.Processes) > 0 {
 		if remote.Readings != nil {
 			ev.Notes = append(slices.Clip(ev.Notes), "The sandbox ran on this machine, so the supplied readings were not used.")

@@ -183,7 +183,7 @@ func (at stop) measure(ctx context.Context, s *kube.Session, done func(kube.Clas
 	for _, class := range at.classes {
 		probes.Go(func() {
 			t := audit.Target{Kind: kube.Name, Settings: s.Settings(), Timeout: s.Timeout}
-			ev := audit.Afar(ctx, t, site.Probe(RuntimeClassName(class.Metadata.Name)))
+			ev := audit.FromImage(ctx, t, site.Probe(RuntimeClassName(class.Metadata.Name)))
 			if s.ReaderNamespace != "" && ev.Foreign && ev.Failure == nil {
 				ev.Failure = &evidence.Failure{Cause: ev.Unseen} // it must not count as covered
 			}

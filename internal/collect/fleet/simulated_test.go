@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/sandgauge/sandgauge/internal/collect/audit"
 	"github.com/sandgauge/sandgauge/internal/collect/kube"
 	"github.com/sandgauge/sandgauge/internal/collect/kube/reader"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
@@ -201,22 +202,22 @@ func (c *cluster) Attach(ctx context.Context, _, pod, container string) (kube.St
 	c.running++
 	c.most = max(c.most, c.running)
 	return serve(ctx, func(in io.Reader, out io.Writer) {
-		_ = reader.Serve(ctx, in, out, func(_ context.Context, q reader.Question) (evidence.Target, error) { return c.read(n, q), nil })
+		_ = reader.Serve(ctx, in, out, func(_ context.Context, q reader.Question) (reader.Reading, error) { return c.read(n, q), nil })
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.running--
 	}), nil
 }
 
-func (c *cluster) read(n node, q reader.Question) evidence.Target {
+func (c *cluster) read(n node, q reader.Question) reader.Reading {
 	s := c.sample
 	switch {
 	case q.Pod == "":
-		return evidence.Target{Host: s.Host, Self: s.Self, Features: s.Features, Landmarks: s.Landmarks, Before: s.Before}
+		return reader.Reading{Machine: audit.Machine{Host: s.Host, Self: s.Self, Features: s.Features, Landmarks: s.Landmarks, Readings: s.Before}}
 	case n.fault == "elsewhere":
-		return evidence.Target{Unseen: "the node is not proven"}
+		return reader.Reading{Members: audit.Members{Unseen: "the node is not proven"}}
 	}
-	return evidence.Target{Processes: s.Processes, Engine: report.Engine{Name: "runc", Version: cmp.Or(n.runc, "1.3.4"), Class: report.Container}}
+	return reader.Reading{Members: audit.Members{Processes: s.Processes, Engine: report.Engine{Name: "runc", Version: cmp.Or(n.runc, "1.3.4"), Class: report.Container}}}
 }
 
 func (c *cluster) probe(n node, in io.Reader, out io.Writer) {

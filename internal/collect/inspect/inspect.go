@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -22,7 +21,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/format/wire"
 	"github.com/sandgauge/sandgauge/internal/host"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
-	"github.com/sandgauge/sandgauge/internal/probe/guest"
+	"github.com/sandgauge/sandgauge/internal/probe/survey"
 )
 
 // Driver is what a report gives as the driver of an inspected sandbox.
@@ -65,22 +64,19 @@ func within[T any](ctx context.Context, limit time.Duration, work func(context.C
 type reader struct {
 	Options
 	base   evidence.Target
-	leads  map[string]bool
+	trails survey.Trail
 	builds builds
 }
 
 // Read returns the evidence of each sandbox, in order. It leaves out one that
 // has exited meanwhile.
 func Read(ctx context.Context, sandboxes []Chosen, opt Options) ([]evidence.Target, error) {
-	self, err := host.Self()
+	machine, err := audit.ReadMachine([]wire.Step{catalog.MountsStep, catalog.DisksStep})
 	if err != nil {
 		return nil, err
 	}
-	landmarks, paths := audit.Landmarks()
-	r := &reader{Options: opt, leads: leadsTo(paths), base: evidence.Target{
-		Driver: Driver, Settings: report.SettingsOperator, Host: host.Describe(), Self: self, Features: host.Features(), Landmarks: landmarks,
-		Before: guest.ReadHost([]wire.Step{catalog.MountsStep, catalog.DisksStep}),
-	}}
+	r := &reader{Options: opt, trails: survey.Trails(audit.LandmarkPaths(machine.Landmarks)), base: evidence.Target{Driver: Driver, Settings: report.SettingsOperator}}
+	machine.Fill(&r.base)
 	results := make([]evidence.Target, len(sandboxes))
 	var group errgroup.Group
 	group.SetLimit(host.AtOnce())
@@ -97,22 +93,6 @@ func Read(ctx context.Context, sandboxes []Chosen, opt Options) ([]evidence.Targ
 	}
 	_ = group.Wait() // none returns an error
 	return slices.DeleteFunc(results, func(t evidence.Target) bool { return t.Failure == nil && len(t.Processes) == 0 }), ctx.Err()
-}
-
-// leadsTo returns each path from a mount point that leads to a landmark, and
-// whether it leads further. Any folder above a landmark may be mounted anywhere.
-func leadsTo(landmarks []string) map[string]bool {
-	leads := map[string]bool{}
-	for _, landmark := range landmarks {
-		names := strings.Split(strings.Trim(landmark, "/"), "/")
-		for from := range names {
-			for to := from + 1; to <= len(names); to++ {
-				lead := "/" + strings.Join(names[from:to], "/")
-				leads[lead] = leads[lead] || to < len(names)
-			}
-		}
-	}
-	return leads
 }
 
 func (r *reader) blank(s Chosen) evidence.Target {
@@ -180,7 +160,7 @@ func (r *reader) look(ctx context.Context, into *evidence.Running, views map[str
 	}
 	i, seen := views[key]
 	if !seen {
-		i, into.Views = len(into.Views), append(into.Views, survey(ctx, p.PID, as, r.leads))
+		i, into.Views = len(into.Views), append(into.Views, view(ctx, p.PID, as, r.trails))
 		// The view of a process that has exited meanwhile is not one to share.
 		if _, err := os.Readlink(task.Cwd()); err == nil && task.Alive() {
 			views[key] = i

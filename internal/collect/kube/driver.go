@@ -98,7 +98,7 @@ func (Driver) Run(context.Context, *driver.Job) error {
 	return errors.New("a pod runs the probe of its image, and cannot be given one")
 }
 
-// Visit implements audit.Distant.
+// Visit implements audit.ImageDriver.
 func (d Driver) Visit(ctx context.Context, measure func(audit.Visit) error) error {
 	c, err := d.Config.In(ctx, d.Kubectl)
 	if err != nil {

@@ -64,7 +64,7 @@ func (site *Site) Close() {
 }
 
 // Probe returns the site's sandbox of a RuntimeClass, or of the default runtime.
-func (site *Site) Probe(class string) audit.Distant { return probe{site, class} }
+func (site *Site) Probe(class string) audit.ImageDriver { return probe{site, class} }
 
 type probe struct {
 	*Site
@@ -112,10 +112,12 @@ type witness struct {
 	pod    string
 }
 
-func (w witness) Host(context.Context) (evidence.Target, error) {
-	return w.client.Ask(reader.Question{})
+func (w witness) Machine(context.Context) (audit.Machine, error) {
+	r, err := w.client.Ask(reader.Question{})
+	return r.Machine, err
 }
 
-func (w witness) Sandbox(_ context.Context, processName string) (evidence.Target, error) {
-	return w.client.Ask(reader.Question{Pod: w.pod, Process: processName})
+func (w witness) Members(_ context.Context, processName string) (audit.Members, error) {
+	r, err := w.client.Ask(reader.Question{Pod: w.pod, Process: processName})
+	return r.Members, err
 }

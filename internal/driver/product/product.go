@@ -82,7 +82,7 @@ func (d Driver) Run(ctx context.Context, job *driver.Job) error {
 	if err == nil {
 		err = explainLoss(ctx, box, s.run(ctx))
 	}
-	return errors.Join(err, d.remove(ctx, box))
+	return d.remove(ctx, box, err)
 }
 
 // explainLoss tells a sandbox that has ended from a server that is failing. Each
@@ -97,18 +97,19 @@ func explainLoss(ctx context.Context, box Sandbox, err error) error {
 	return err
 }
 
-func (d Driver) remove(ctx context.Context, box Sandbox) error {
+// remove ends a launch whose own error is ran.
+func (d Driver) remove(ctx context.Context, box Sandbox, ran error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removeLimit)
 	defer cancel()
 	err := box.Remove(ctx)
 	if err == nil {
-		return nil
+		return ran
 	}
 	notice := fmt.Sprintf("The sandbox %s may still be running; delete it yourself.", box.ID())
 	if d.Warn != nil {
 		d.Warn(fmt.Sprintf("%s (%v)", notice, err))
 	}
-	return &driver.Leftover{Notice: notice}
+	return &driver.Leftover{Notice: notice, Err: ran}
 }
 
 // ErrUnsettled is the error of Remove when a create got no answer and nothing

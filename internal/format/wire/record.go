@@ -40,6 +40,12 @@ type Item struct {
 // OK reports whether the item was read, or the attempt succeeded.
 func (i Item) OK() bool { return i.Errno == "" && i.Signal == "" && i.Untried == "" && !i.Void }
 
+// OutOfResources reports whether an errno means that the probe ran short of
+// descriptors or memory. That is no refusal: a workload could free some.
+func OutOfResources(errno string) bool {
+	return errno == "EMFILE" || errno == "ENFILE" || errno == "ENOMEM"
+}
+
 // CharDevices names the item of a Devices record whose Value counts the
 // character devices that were found, opened or not.
 const CharDevices = "character devices"

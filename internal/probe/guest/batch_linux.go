@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/probe/rawfile"
 )
 
 // A batch is a list of raw system calls, made by a forked child.
@@ -306,14 +307,14 @@ func (b *batch) outcome(name string, c *call) wire.Item {
 	item := wire.Item{Name: name}
 	switch {
 	case c.progress == returned && c.errno != 0:
-		item.Errno = errnoName(c.errno)
+		item.Errno = rawfile.ErrnoName(c.errno)
 	case c.progress == returned:
 	case c.progress == killed && c.signal != 0:
 		item.Signal = unix.SignalName(c.signal)
 	case c.progress == hung:
 		item.Untried = "the call did not return"
 	case b.err != nil:
-		item.Untried = "the probe could not start a child process (" + errnoName(b.err) + ")"
+		item.Untried = "the probe could not start a child process (" + rawfile.ErrnoName(b.err) + ")"
 	default:
 		item.Untried = "a call that it depends on failed"
 	}

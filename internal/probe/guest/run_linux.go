@@ -12,6 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/probe/survey"
+	"github.com/sandgauge/sandgauge/internal/text/mountinfo"
 )
 
 const (
@@ -90,7 +92,7 @@ func (p *probe) do(step wire.Step) wire.Record {
 	case wire.Facts:
 		r.Items = facts((*batch).runHarmless)
 	case wire.Survey:
-		r.Items, p.chars, r.Partial = survey(p.plan.Landmarks, p.hostMountInfo)
+		r, p.chars = p.survey()
 	case wire.Primitives:
 		r.Items = primitives()
 	case wire.Devices:
@@ -102,6 +104,20 @@ func (p *probe) do(step wire.Step) wire.Record {
 		r.Partial = fmt.Sprintf("this probe does not know the step %q", step.Op)
 	}
 	return r
+}
+
+func (p *probe) survey() (r wire.Record, chars []wire.Item) {
+	table, _ := readFile("/proc/self/mountinfo", maxFile)
+	if len(table) == 0 {
+		table = p.hostMountInfo
+	}
+	r, chars = survey.Walk(survey.Inside{}, mountinfo.Parse(table), survey.Trails(p.plan.Landmarks))
+	if len(table) == 0 {
+		r.Partial = "the sandbox has no mount table; mount /proc in it"
+	} else if len(table) >= maxFile {
+		r.Partial = "the mount table is too long"
+	}
+	return r, chars
 }
 
 // listen passes on the host's releases, and closes the channel when the input

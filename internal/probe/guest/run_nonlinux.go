@@ -13,6 +13,3 @@ func Run(wire.Plan) error { return errors.ErrUnsupported }
 
 // ReadHost returns no readings: they are defined only on Linux.
 func ReadHost([]wire.Step) []wire.Record { return nil }
-
-// StatNode fails: nodes are defined only on Linux.
-func StatNode(string) (*wire.Node, error) { return nil, errors.ErrUnsupported }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/probe/rawfile"
 	"github.com/sandgauge/sandgauge/internal/text/bounded"
 )
 
@@ -105,7 +106,7 @@ func pipeData() error {
 }
 
 func readFiles() {
-	entries, _ := list("/")
+	entries, _ := rawfile.List("/")
 	for _, e := range entries {
 		_, _ = e.Info()
 	}

@@ -40,7 +40,7 @@ func readLayers(t *testing.T) []layer {
 }
 
 // probeMayImport keeps the probe small, and keeps judgement out of it.
-var probeMayImport = []string{"format/wire", "probe/guest", "probe/survey", "text/bounded", "text/mountinfo"}
+var probeMayImport = []string{"format/wire", "probe/guest", "probe/rawfile", "probe/survey", "text/bounded", "text/mountinfo"}
 
 // notShipped are the folders of generators and of what only tests use.
 var notShipped = []string{"gen", "standin", "test", "testdata"}

@@ -16,6 +16,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/collect/audit"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
 // Where the image keeps its programs.
@@ -37,23 +38,29 @@ type Question struct {
 	Process string `json:"process,omitempty"`
 }
 
+// Reading answers a question: one of its halves is filled.
+type Reading struct {
+	audit.Machine
+	audit.Members
+}
+
 type answer struct {
-	Evidence *evidence.Target `json:"evidence,omitempty"`
-	Error    string           `json:"error,omitempty"`
+	Evidence *Reading `json:"evidence,omitempty"`
+	Error    string   `json:"error,omitempty"`
 }
 
 // Read answers a question about the machine that we run on.
-func Read(ctx context.Context, q Question) (evidence.Target, error) {
+func Read(ctx context.Context, q Question) (Reading, error) {
 	if q.Pod != "" {
-		return audit.ReadSandbox(ctx, find(q.Pod, q.Process)), nil
+		return Reading{Members: audit.ReadMembers(ctx, find(q.Pod, q.Process))}, nil
 	}
-	t, err := audit.ReadHost()
-	t.Self.Pids = evidence.PidsLimit{} // a limit that both pods are under is the node's, and not of our making
-	return t, err
+	m, err := audit.ReadMachine(catalog.HostSteps())
+	m.Self.Pids = evidence.PidsLimit{} // a limit that both pods are under is the node's, and not of our making
+	return Reading{Machine: m}, err
 }
 
 // Serve answers questions with read until the input ends.
-func Serve(ctx context.Context, in io.Reader, out io.Writer, read func(context.Context, Question) (evidence.Target, error)) error {
+func Serve(ctx context.Context, in io.Reader, out io.Writer, read func(context.Context, Question) (Reading, error)) error {
 	lines := bufio.NewScanner(in)
 	for lines.Scan() {
 		var q Question
@@ -87,18 +94,18 @@ func NewClient(conn io.ReadWriter) *Client {
 }
 
 // Ask returns the reader's answer. It ends when the connection does.
-func (c *Client) Ask(q Question) (evidence.Target, error) {
+func (c *Client) Ask(q Question) (Reading, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	q.Protocol = protocol
 	var a answer
 	switch {
 	case json.NewEncoder(c.in).Encode(q) != nil || !c.answers.Scan():
-		return evidence.Target{}, errors.New("the reader gave no answer")
+		return Reading{}, errors.New("the reader gave no answer")
 	case json.Unmarshal(c.answers.Bytes(), &a) != nil || a.Evidence == nil && a.Error == "":
-		return evidence.Target{}, errors.New("the reader's answer is damaged")
+		return Reading{}, errors.New("the reader's answer is damaged")
 	case a.Error != "":
-		return evidence.Target{}, fmt.Errorf("the reader failed: %.200s", a.Error)
+		return Reading{}, fmt.Errorf("the reader failed: %.200s", a.Error)
 	}
 	return *a.Evidence, nil
 }

@@ -6,8 +6,6 @@ import (
 	"io"
 	"strings"
 	"testing"
-
-	"github.com/sandgauge/sandgauge/internal/format/evidence"
 )
 
 func TestInPod(t *testing.T) {
@@ -32,9 +30,9 @@ func TestAPodElsewhereIsUnseen(t *testing.T) {
 
 func TestAnotherProtocolIsRefused(t *testing.T) {
 	var answers bytes.Buffer
-	err := Serve(t.Context(), strings.NewReader(`{"protocol": 2}`), &answers, func(context.Context, Question) (evidence.Target, error) {
+	err := Serve(t.Context(), strings.NewReader(`{"protocol": 2}`), &answers, func(context.Context, Question) (Reading, error) {
 		t.Error("the node was read")
-		return evidence.Target{}, nil
+		return Reading{}, nil
 	})
 	if _, said := answering(answers.Bytes()).Ask(Question{}); err != nil || said == nil || !strings.Contains(said.Error(), "another version") {
 		t.Errorf("%v, %v", err, said)

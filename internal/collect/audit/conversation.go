@@ -1,0 +1,53 @@
+package audit
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/wire"
+)
+
+// holdStep opens every plan, so that the host can read the sandbox's processes.
+var holdStep = wire.Step{Op: wire.Hold}
+
+// converse completes the plan for a host, and returns what takes the probe's
+// output. That adds each answer to the evidence, and tells the listener of each
+// hold, which it must release, and of the end.
+func (l *launch) converse(ctx context.Context, m Machine, listener func(wire.Step)) *wire.Decoder {
+	deadline, _ := ctx.Deadline()
+	l.plan.Landmarks, l.plan.Deadline = LandmarkPaths(m.Landmarks), int(max(time.Until(deadline), 0)/time.Second)+1
+	return wire.NewDecoder(l.plan.Nonce, func(r wire.Record) {
+		// A sandbox can forge records, so only the first answer to a step of the plan counts.
+		_, repeated := l.evidence.Guest.Get(r.Step)
+		counts := !repeated && slices.Contains(l.plan.Steps, r.Step)
+		if counts {
+			l.evidence.Guest = append(l.evidence.Guest, r)
+		}
+		if counts && r.Op == wire.Hold || r.Op == wire.End {
+			listener(r.Step)
+		}
+	})
+}
+
+// release returns the line that ends a hold, given what the host has read of
+// the sandbox.
+func (l *launch) release(processes []evidence.Process) []byte {
+	r := wire.Release{Nonce: l.plan.Nonce}
+	if len(processes) > 0 {
+		r.MountInfo = processes[0].MountInfo
+	}
+	line, _ := json.Marshal(r) // it holds only strings and bytes
+	return append(line, '\n')
+}
+
+// incomplete says why the probe's answers are not whole, or is nil if they are.
+func (l *launch) incomplete(decoder *wire.Decoder) error {
+	if err := decoder.Err(); err != nil || len(l.evidence.Guest) == len(l.plan.Steps) {
+		return err
+	}
+	return errors.New("the probe left out steps of its plan")
+}

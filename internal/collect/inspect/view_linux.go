@@ -1,0 +1,173 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandgauge/sandgauge/internal/files/userfile"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/probe/rawfile"
+	"github.com/sandgauge/sandgauge/internal/probe/survey"
+	"github.com/sandgauge/sandgauge/internal/text/mountinfo"
+)
+
+const maxMountTable = 4 << 20
+
+// view surveys a process's files from the host.
+func view(ctx context.Context, pid int, as credentials, trails survey.Trail) evidence.View {
+	t := &hostTree{ctx: ctx, as: as, barred: map[string]bool{}, searchable: map[string]bool{}}
+	proc := "/proc/" + strconv.Itoa(pid)
+	table, err := userfile.Read(proc+"/mountinfo", maxMountTable)
+	if err == nil {
+		t.root, err = unix.Open(proc+"/root", unix.O_PATH|unix.O_CLOEXEC, 0)
+	}
+	if err != nil {
+		return evidence.View{Survey: wire.Record{Step: catalog.SurveyStep, Partial: unread(err).Error()}}
+	}
+	defer unix.Close(t.root)
+	mounts, fuse := mountinfo.Parse(table), map[string]bool{}
+	for _, m := range mounts {
+		// A look inside autofs would mount it. A FUSE server can keep its caller
+		// waiting for ever, beyond the reach of SIGKILL.
+		if kind, _, _ := strings.Cut(m.Type, "."); kind == "fuse" || kind == "fuseblk" {
+			fuse[m.Point] = true // the table does not say which of two mounts is on top
+		}
+		t.barred[m.Point] = fuse[m.Point] || m.Type == "autofs"
+	}
+	found, chars := survey.Walk(t, mounts, trails)
+	if len(fuse) > 0 {
+		found.Partial = "FUSE is never entered; audit the same settings"
+	}
+	for _, c := range chars {
+		if c.Node.Device == wire.DeviceKVM {
+			found.Items = append(found.Items, c)
+		}
+	}
+	return evidence.View{Survey: found, MountInfo: table}
+}
+
+// hostTree is a survey.Tree that is read through /proc/PID/root. It is the
+// sandbox's to change at any moment, so the kernel confines each lookup to its
+// root.
+type hostTree struct {
+	ctx  context.Context
+	root int
+	as   credentials
+	// barred holds the mount points that must not be entered.
+	barred map[string]bool
+	// searchable holds each path that was looked at, and whether the workload
+	// can go on from it.
+	searchable map[string]bool
+}
+
+// unread words an error for a report.
+func unread(err error) error {
+	switch {
+	case err == nil, errors.Is(err, rawfile.ErrTooMany):
+		return err
+	case errors.Is(err, fs.ErrPermission):
+		return errors.New("this user may not look at all its files; run as root")
+	case errors.Is(err, unix.ENOSYS):
+		return errors.New("it needs openat2, of Linux 5.6")
+	}
+	return fmt.Errorf("its files could not be read: %w", cmp.Or(errors.Unwrap(err), err))
+}
+
+// with resolves a path within the sandbox's root and through no link, and gives
+// use a path that stays on that file. It does nothing if no file is there.
+func (t *hostTree) with(name string, use func(fd int, held string) error) error {
+	fd, err := unix.Openat2(t.root, name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_SYMLINKS})
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
+		return nil
+	} else if err == nil {
+		defer unix.Close(fd)
+		err = use(fd, "/proc/self/fd/"+strconv.Itoa(fd))
+	}
+	return unread(err)
+}
+
+func (t *hostTree) List(dir string) (entries []fs.DirEntry, err error) {
+	if t.searchable[dir] {
+		err = t.with(dir, func(_ int, held string) (err error) {
+			entries, err = rawfile.List(held)
+			return err
+		})
+	}
+	return entries, err
+}
+
+func (t *hostTree) Stat(name string) (*wire.Node, error) {
+	t.searchable[name] = false
+	dir, err := path.Dir(name), t.ctx.Err()
+	if _, seen := t.searchable[dir]; !seen && err == nil {
+		_, err = t.Stat(dir)
+	}
+	if err != nil || t.barred[name] || name != "/" && !t.searchable[dir] {
+		return nil, err
+	}
+	node, may, err := t.stat(name)
+	if may.mode&unix.S_IFMT == unix.S_IFLNK {
+		return t.sibling(name)
+	}
+	t.searchable[name] = node != nil && node.Type == wire.Dir && t.as.allow(may, maySearch)
+	return node, err
+}
+
+// stat describes a file as the workload would find it. The node is nil for a link.
+func (t *hostTree) stat(name string) (node *wire.Node, may permissions, err error) {
+	err = t.with(name, func(fd int, held string) error {
+		var st unix.Stat_t
+		var mount unix.Statfs_t
+		n, err := rawfile.Stat(held)
+		if err = cmp.Or(err, unix.Fstat(fd, &st), unix.Fstatfs(fd, &mount)); err != nil || st.Mode&unix.S_IFMT == unix.S_IFLNK {
+			may.mode = st.Mode
+			return err
+		}
+		_, noACL := unix.Getxattr(held, "system.posix_acl_access", nil)
+		node, may = n, permissions{uid: st.Uid, gid: st.Gid, mode: st.Mode, acl: noACL == nil, fixed: n.FS == wire.ProcFS}
+		node.NoDev, node.ReadErrno, node.WriteErrno = mount.Flags&unix.ST_NODEV != 0, "", ""
+		if !t.as.allow(may, mayRead) {
+			node.ReadErrno = "EACCES"
+		}
+		switch {
+		case node.ReadOnly && (node.Type == wire.Dir || node.Type == wire.File): // sockets and devices are exempt
+			node.WriteErrno = "EROFS"
+		case !t.as.allow(may, mayWrite):
+			node.WriteErrno = "EACCES"
+		}
+		return nil
+	})
+	return node, may, err
+}
+
+// sibling follows a link that leads to a file on the same mount, and below its
+// own folder. That is how Kubernetes presents a token. Whatever else a link
+// leads to is found where it really is.
+func (t *hostTree) sibling(name string) (*wire.Node, error) {
+	var below string
+	err := t.with(path.Dir(name), func(dir int, held string) error {
+		if fd, err := unix.Openat2(dir, path.Base(name), &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_XDEV}); err == nil {
+			defer unix.Close(fd)
+			from, _ := os.Readlink(held)
+			to, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(fd))
+			below = strings.TrimPrefix(to, from)
+		}
+		return nil
+	})
+	if below == "" {
+		return nil, err
+	}
+	node, _, err := t.stat(path.Join(path.Dir(name), below))
+	return node, err
+}

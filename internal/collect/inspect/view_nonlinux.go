@@ -1,0 +1,13 @@
+//go:build !linux
+
+package inspect
+
+import (
+	"context"
+
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/probe/survey"
+)
+
+// view sees nothing: only Linux has sandboxes to look into.
+func view(context.Context, int, credentials, survey.Trail) evidence.View { return evidence.View{} }

@@ -1,0 +1,43 @@
+package rawfile
+
+import (
+	"fmt"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandgauge/sandgauge/internal/format/wire"
+)
+
+// Stat describes the file at path, without opening it.
+func Stat(path string) (*wire.Node, error) {
+	var st unix.Stat_t
+	if err := unix.Stat(path, &st); err != nil {
+		return nil, err
+	}
+	n := &wire.Node{Type: wire.Other, Dev: st.Dev, Ino: st.Ino, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano()}
+	switch st.Mode & unix.S_IFMT {
+	case unix.S_IFDIR:
+		n.Type = wire.Dir
+	case unix.S_IFREG:
+		n.Type = wire.File
+	case unix.S_IFSOCK:
+		n.Type = wire.Socket
+	case unix.S_IFBLK:
+		n.Type = wire.Block
+	case unix.S_IFCHR:
+		n.Type = wire.Char
+	}
+	if n.Type == wire.Block || n.Type == wire.Char {
+		n.Device = fmt.Sprintf("%d:%d", unix.Major(st.Rdev), unix.Minor(st.Rdev))
+	}
+	if n.Type == wire.Char {
+		return n, nil // there are many, and an open tells the rest
+	}
+	var fs unix.Statfs_t
+	if unix.Statfs(path, &fs) == nil {
+		n.FS, n.ReadOnly, n.NoDev = fs.Type, fs.Flags&unix.ST_RDONLY != 0, fs.Flags&unix.ST_NODEV != 0
+	}
+	n.ReadErrno = ErrnoName(unix.Access(path, unix.R_OK))
+	n.WriteErrno = ErrnoName(unix.Access(path, unix.W_OK))
+	return n, nil
+}

@@ -1,0 +1,161 @@
+// Package survey looks under each mount point of a sandbox for the host's
+// landmarks, and for sockets and devices. It opens only folders.
+package survey
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/probe/rawfile"
+	"github.com/sandgauge/sandgauge/internal/text/mountinfo"
+)
+
+const maxVisits = 20000
+
+// Tree is a sandbox's files, as its workload would find them. An error says, in
+// words for a report, why the survey is not whole.
+type Tree interface {
+	// Stat describes a file, or what a link leads to. It is nil if nothing is
+	// there, or if the workload cannot reach it.
+	Stat(name string) (*wire.Node, error)
+	// List returns a folder's entries by name, or those that it can with
+	// ErrUnlisted.
+	List(dir string) ([]fs.DirEntry, error)
+}
+
+// ErrUnlisted is for a folder that cannot be listed whole, and may still be
+// searched. The landmarks are then looked for by name.
+var ErrUnlisted = errors.New("a folder cannot be listed")
+
+// Trail is a tree of the names to follow from a folder.
+type Trail map[string]Trail
+
+// Trails holds every tail of every landmark. Any of a landmark's parents may be
+// mounted under any name, so each tail is looked for at each mount point.
+func Trails(landmarks []string) Trail {
+	top := Trail{}
+	for _, landmark := range landmarks {
+		names := strings.Split(strings.Trim(landmark, "/"), "/")
+		for i := range names {
+			t := top
+			for _, name := range names[i:] {
+				if t[name] == nil {
+					t[name] = Trail{}
+				}
+				t = t[name]
+			}
+		}
+	}
+	delete(top, "")
+	return top
+}
+
+type walker struct {
+	tree    Tree
+	mounted map[string]bool
+	seen    map[string]*wire.Node
+	record  wire.Record
+	chars   []wire.Item
+}
+
+// Walk returns the mount points, and below each the landmarks, sockets and
+// block devices. Character devices come apart.
+func Walk(tree Tree, mounts []mountinfo.Mount, trails Trail) (found wire.Record, chars []wire.Item) {
+	w := &walker{tree: tree, mounted: map[string]bool{"/": true}, seen: map[string]*wire.Node{}}
+	w.record.Op = wire.Survey
+	for _, m := range mounts {
+		if m.Type != "autofs" { // a look inside would mount it
+			w.mounted[m.Point] = true
+		}
+	}
+	for _, point := range slices.Sorted(maps.Keys(w.mounted)) {
+		w.visit(point, trails)
+	}
+	return w.record, w.chars
+}
+
+func (w *walker) visit(name string, next Trail) {
+	if node := w.look(name); node == nil || node.Type != wire.Dir || len(next) == 0 {
+		return
+	}
+	entries, err := w.tree.List(name)
+	for _, e := range entries {
+		child := path.Join(name, e.Name())
+		switch below, wanted := next[e.Name()]; {
+		case wanted && e.Type()&fs.ModeSymlink != 0:
+			// A linked folder is visited under its own name.
+			if node, _ := w.tree.Stat(child); node == nil || node.Type != wire.Dir {
+				w.look(child)
+			}
+		case wanted, e.Type()&(fs.ModeSocket|fs.ModeDevice) != 0:
+			w.visit(child, below)
+		}
+	}
+	if !errors.Is(err, ErrUnlisted) {
+		w.note(err)
+		return
+	}
+	for _, child := range slices.Sorted(maps.Keys(next)) {
+		w.visit(path.Join(name, child), next[child])
+	}
+}
+
+// look records a file, once.
+func (w *walker) look(name string) *wire.Node {
+	if node, seen := w.seen[name]; seen {
+		return node
+	}
+	if len(w.seen) >= maxVisits {
+		w.note(errors.New("there are too many mounts and devices"))
+		return nil
+	}
+	node, err := w.tree.Stat(name)
+	w.note(err)
+	switch w.seen[name] = node; {
+	case node == nil:
+	case node.Type == wire.Char:
+		w.chars = append(w.chars, wire.Item{Name: name, Node: node})
+	default:
+		node.Mounted = w.mounted[name]
+		w.record.Items = append(w.record.Items, wire.Item{Name: name, Node: node})
+	}
+	return node
+}
+
+func (w *walker) note(err error) {
+	if err != nil {
+		w.record.Partial = cmp.Or(w.record.Partial, err.Error())
+	}
+}
+
+// Inside is the Tree of the process that calls it.
+type Inside struct{}
+
+// Stat implements Tree.
+func (Inside) Stat(name string) (*wire.Node, error) {
+	node, err := rawfile.Stat(name)
+	return node, shortage(err)
+}
+
+// List implements Tree.
+func (Inside) List(dir string) ([]fs.DirEntry, error) {
+	entries, err := rawfile.List(dir)
+	if err != nil {
+		err = cmp.Or(shortage(err), ErrUnlisted)
+	}
+	return entries, err
+}
+
+// shortage lets most errors pass: what the probe cannot reach, the workload cannot.
+func shortage(err error) error {
+	if errno := rawfile.ErrnoName(err); wire.OutOfResources(errno) {
+		return errors.New("the probe ran short of descriptors or memory (" + errno + ")")
+	}
+	return nil
+}
