@@ -97,6 +97,9 @@ func TestImportCommand(t *testing.T) {
 }
 
 func TestUpdateCommand(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds")
+	}
 	d := newDesk(t)
 	db, _ := upstream.Embedded()
 	repositories := t.TempDir()

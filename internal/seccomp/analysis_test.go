@@ -130,6 +130,9 @@ func TestConditions(t *testing.T) {
 
 // No order of variables makes the product of two words small.
 func TestCostlyFilterGivesBounds(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds")
+	}
 	product := []ins{load(4), {Op: 0x07}, load(6), {Op: 0x2c}, ifEqual(0x12345677, 0, 1), ret(Allow), ret(eperm)}
 	want := Ceiling{Names: []string{"read"}, Undecided: []string{"socket"}}
 	if got, err := CeilingOf([]Stack{only(nrSocket, product...)}, AMD64); err != nil || !cmp.Equal(got, want) {

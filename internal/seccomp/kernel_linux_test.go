@@ -80,6 +80,9 @@ func onlyGetppid(code []bpf.RawInstruction) []byte {
 }
 
 func TestAgreesWithKernel(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds")
+	}
 	native, err := ParseArch(runtime.GOARCH)
 	if err != nil {
 		t.Skip(err)
@@ -124,6 +127,9 @@ func TestAgreesWithKernel(t *testing.T) {
 }
 
 func TestAcceptsWhatKernelAccepts(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds")
+	}
 	rejected := 0
 	const total = 256 + 300
 	for seed := range total {

@@ -55,6 +55,9 @@ func agree(t *testing.T, stack Stack, g generator) (telling int) {
 }
 
 func TestDiagramsAgreeWithInterpreter(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds")
+	}
 	telling := 0
 	for seed := range 1000 {
 		g := newGenerator(seed, []uint32{0, 0x8000001f}[seed%2], 0, 1, 2, 4, 5, 6, 15)

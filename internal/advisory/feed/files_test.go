@@ -130,6 +130,9 @@ func heldDuring(t testing.TB, path string) int64 {
 }
 
 func TestMemoryDoesNotGrowWithTheArchive(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds")
+	}
 	if held := heldDuring(t, unrelated(t, 70_000)); held > 1<<20 {
 		t.Errorf("%d KiB held", held>>10)
 	}

@@ -27,6 +27,9 @@ import (
 )
 
 func TestSchemasAreFresh(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reads all the sources")
+	}
 	files, err := schema.Files()
 	if err != nil || len(files) != len(schemas.Names) {
 		t.Fatal(len(files), err)

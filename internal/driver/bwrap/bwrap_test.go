@@ -18,6 +18,9 @@ func TestEndOfOptions(t *testing.T) {
 }
 
 func TestOperandsAgreeWithTheRealHelp(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs bwrap")
+	}
 	help, err := exec.Command("bwrap", "--help").Output()
 	if err != nil {
 		t.Skip("bwrap is not installed")

@@ -139,6 +139,9 @@ func TestE2BMeetsItsSpecifications(t *testing.T) {
 // first make any connection beyond loopback an error.
 func TestMakersClients(t *testing.T) {
 	t.Parallel()
+	if testing.Short() {
+		t.Skip("runs node")
+	}
 	clients := os.Getenv("SANDGAUGE_TEST_NPM_CLIENTS")
 	if clients == "" {
 		t.Skip("SANDGAUGE_TEST_NPM_CLIENTS does not name a folder with node and the makers' clients; .ci/install makes one")

@@ -49,6 +49,9 @@ var products = map[string]struct {
 
 func newRig(t *testing.T, kind string) *rig {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("launches the probe")
+	}
 	r := &rig{Server: products[kind].standIn(t), t: t, kind: kind}
 	r.Start()
 	r.server.URL, _ = product.ParseURL(r.URL)

@@ -259,6 +259,9 @@ func TestGone(t *testing.T) {
 // sentry starts cat under gVisor, and returns the process id of its sentry.
 func sentry(t testing.TB) (*child, int) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("launches runsc")
+	}
 	needPrivilege(t)
 	if _, err := exec.LookPath("runsc"); err != nil {
 		t.Skip(err)

@@ -26,6 +26,9 @@ const script = `echo ready; while read x; do i=0; while [ $i -lt 100 ]; do /busy
 
 func need(t *testing.T, program string) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("runs " + program)
+	}
 	path, err := exec.LookPath(program)
 	if err != nil {
 		t.Skip(err)

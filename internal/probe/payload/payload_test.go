@@ -63,6 +63,9 @@ func TestWhatDoesNotFit(t *testing.T) {
 
 // Every other test runs the probe of the machine's own architecture.
 func TestArm64ProbeOnAnArm64Kernel(t *testing.T) {
+	if testing.Short() {
+		t.Skip("boots a VM")
+	}
 	kernel := os.Getenv("SANDGAUGE_TEST_ARM64_KERNEL")
 	if _, err := exec.LookPath("qemu-system-aarch64"); err != nil || kernel == "" {
 		t.Skip("needs qemu-system-aarch64, and a kernel in SANDGAUGE_TEST_ARM64_KERNEL")

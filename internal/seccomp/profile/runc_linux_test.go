@@ -25,6 +25,9 @@ import (
 // that the kernel holds for it.
 func loadedByRunc(t *testing.T, rules *specs.LinuxSeccomp) ([]byte, seccomp.Stack) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("launches runc")
+	}
 	busybox, err := exec.LookPath("busybox")
 	if _, noRunc := exec.LookPath("runc"); err != nil || noRunc != nil || os.Getuid() != 0 || runtime.GOARCH != "amd64" {
 		t.Skip("needs root, runc and a static busybox, on amd64")

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -27,6 +28,9 @@ import (
 var binary string
 
 func TestMain(m *testing.M) {
+	if flag.Parse(); testing.Short() {
+		return // every test here needs the built program
+	}
 	dir, err := os.MkdirTemp("", "e2e")
 	if err == nil {
 		err = os.Chmod(dir, 0o755)
