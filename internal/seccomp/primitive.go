@@ -18,31 +18,31 @@ type Primitive struct {
 	ByPath bool `json:"by_path,omitempty"`
 }
 
-// route is a syscall that reaches a primitive if its first argument, under mask,
-// is value.
-type route struct {
+// entryCall is a syscall that reaches a primitive if its first argument, under
+// mask, is value.
+type entryCall struct {
 	syscall     string
 	mask, value uint32
 }
 
 const cloneNewUser = 0x10000000
 
-var openRoutes = []route{{syscall: "open"}, {syscall: "openat"}, {syscall: "openat2"}, {syscall: "creat"}, {syscall: "open_by_handle_at"}, {syscall: "io_uring_enter"}}
+var openCalls = []entryCall{{syscall: "open"}, {syscall: "openat"}, {syscall: "openat2"}, {syscall: "creat"}, {syscall: "open_by_handle_at"}, {syscall: "io_uring_enter"}}
 
-var primitiveRoutes = []struct {
-	name   string
-	routes []route // nil for openRoutes
+var primitiveCalls = []struct {
+	name  string
+	calls []entryCall // nil for openCalls
 }{
-	{"bpf", []route{{syscall: "bpf"}}},
-	{"io_uring_setup", []route{{syscall: "io_uring_setup"}}},
-	{"userfaultfd", []route{{syscall: "userfaultfd"}}},
+	{"bpf", []entryCall{{syscall: "bpf"}}},
+	{"io_uring_setup", []entryCall{{syscall: "io_uring_setup"}}},
+	{"userfaultfd", []entryCall{{syscall: "userfaultfd"}}},
 	// clone3 takes its flags in memory, where a filter cannot look.
-	{"unprivileged_userns_clone", []route{{"unshare", cloneNewUser, cloneNewUser}, {"clone", cloneNewUser, cloneNewUser}, {syscall: "clone3"}}},
-	{"keyctl_add_key", []route{{syscall: "add_key"}}},
-	{"perf_event_open", []route{{syscall: "perf_event_open"}}},
-	{"ptrace_traceme", []route{{"ptrace", 0xffffffff, 0}}},
-	{"mount_tmpfs", []route{{syscall: "mount"}, {syscall: "fsopen"}}},
-	{"clone3", []route{{syscall: "clone3"}}},
+	{"unprivileged_userns_clone", []entryCall{{"unshare", cloneNewUser, cloneNewUser}, {"clone", cloneNewUser, cloneNewUser}, {syscall: "clone3"}}},
+	{"keyctl_add_key", []entryCall{{syscall: "add_key"}}},
+	{"perf_event_open", []entryCall{{syscall: "perf_event_open"}}},
+	{"ptrace_traceme", []entryCall{{"ptrace", 0xffffffff, 0}}},
+	{"mount_tmpfs", []entryCall{{syscall: "mount"}, {syscall: "fsopen"}}},
+	{"clone3", []entryCall{{syscall: "clone3"}}},
 	{"dev_kvm", nil},
 	{"dev_fuse", nil},
 	{"dev_net_tun", nil},
@@ -51,21 +51,21 @@ var primitiveRoutes = []struct {
 }
 
 func (s *solver) primitives(native Arch) []Primitive {
-	byPath := s.through(native, openRoutes)
+	byPath := s.through(native, openCalls)
 	var all []Primitive
-	for _, p := range primitiveRoutes {
-		if p.routes == nil {
+	for _, p := range primitiveCalls {
+		if p.calls == nil {
 			all = append(all, Primitive{Name: p.name, Through: byPath, ByPath: true})
 		} else {
-			all = append(all, Primitive{Name: p.name, Through: s.through(native, p.routes)})
+			all = append(all, Primitive{Name: p.name, Through: s.through(native, p.calls)})
 		}
 	}
 	return all
 }
 
-func (s *solver) through(native Arch, routes []route) []Arch {
+func (s *solver) through(native Arch, calls []entryCall) []Arch {
 	return slices.DeleteFunc(native.Family(), func(arch Arch) bool {
-		return !slices.ContainsFunc(routes, func(r route) bool {
+		return !slices.ContainsFunc(calls, func(r entryCall) bool {
 			number, ok := arch.Number(r.syscall)
 			return ok && s.ask(func(m *machine, in *input) bdd.Node {
 				masked := m.alu(aluAnd, in[wordArgs], constant(r.mask))

@@ -113,9 +113,9 @@ func summarizeSurface(named Named, surface Surface, unbounded []Cause) FilterSum
 }
 
 func unitePrimitives(analyses []*Analysis, native Arch) []Primitive {
-	all := make([]Primitive, len(primitiveRoutes))
-	for i, p := range primitiveRoutes {
-		all[i] = Primitive{Name: p.name, ByPath: p.routes == nil, Through: slices.DeleteFunc(native.Family(), func(arch Arch) bool {
+	all := make([]Primitive, len(primitiveCalls))
+	for i, p := range primitiveCalls {
+		all[i] = Primitive{Name: p.name, ByPath: p.calls == nil, Through: slices.DeleteFunc(native.Family(), func(arch Arch) bool {
 			return !slices.ContainsFunc(analyses, func(a *Analysis) bool { return slices.Contains(a.Primitives[i].Through, arch) })
 		})}
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 )
@@ -184,15 +185,6 @@ func summary(text string) string {
 
 var cvePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`CVE-\d{4}-\d{4,}$`) })
 
-// Modules returns the Go module paths under which OSV files an engine's flaws.
-func Modules(p *upstream.Project) []string {
-	return map[string][]string{
-		"runc":   {"github.com/opencontainers/runc"},
-		"gvisor": {"gvisor.dev/gvisor"},
-		"kata":   {"github.com/kata-containers/kata-containers/src/runtime", "github.com/kata-containers/runtime", "github.com/kata-containers/agent"},
-	}[p.Name]
-}
-
 // named returns the engine that a product name, module path or repository
 // address stands for, or nil.
 func named(db *upstream.DB, name string) *upstream.Project {
@@ -205,7 +197,7 @@ func named(db *upstream.DB, name string) *upstream.Project {
 	}
 	path = strings.TrimSuffix(path, ".git") + "/"
 	for _, p := range db.Engines {
-		for _, prefix := range append(Modules(p), "github.com/"+p.Repository) {
+		for _, prefix := range append([]string{"github.com/" + p.Repository}, engine.Named(p.Name).Modules...) {
 			if strings.HasPrefix(path, prefix+"/") {
 				return p
 			}

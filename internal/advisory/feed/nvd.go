@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 )
 
@@ -78,10 +79,7 @@ func (c *collector) cpe(db *upstream.DB, m cpeMatch) {
 		return
 	}
 	vendor, product, v, update := parts[3], parts[4], parts[5], parts[6]
-	if vendor == "katacontainers" {
-		product = "kata"
-	}
-	p := db.Project(product)
+	p := db.Project(cmp.Or(engine.Find(func(e engine.Engine) bool { return e.Vendor != "" && e.Vendor == vendor }).Name, product))
 	switch {
 	case p == nil:
 	case open(v):

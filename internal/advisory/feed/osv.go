@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/engine/version"
 	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 )
@@ -172,11 +173,8 @@ func (a osvAffected) backports(in *osvRecord, id, format string) []upstream.Back
 	}
 	_ = json.Unmarshal(a.Specific, &specific) // any other shape says nothing that is needed
 	name := a.Package.Name
-	switch upstream.CanonicalName(name) {
-	case "gvisor":
-		name = "runsc"
-	case "runc":
-		name = "runc"
+	if e := engine.Named(engine.Canonical(name)); e.Sources != nil {
+		name = e.Packages[0]
 	}
 	// Ubuntu has a source package "runc" that builds only the Go library.
 	ships := len(specific.Binaries) == 0

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sandgauge/sandgauge/internal/advisory/gitrepo"
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 )
@@ -92,7 +93,7 @@ func Scan(ctx context.Context, repo *gitrepo.Repo, db *upstream.DB, o Options) (
 			return nil, err
 		}
 	}
-	s.Name = cmp.Or(upstream.CanonicalName(o.Engine), strings.TrimSuffix(filepath.Base(repo.Dir), ".git"))
+	s.Name = cmp.Or(engine.Canonical(o.Engine), strings.TrimSuffix(filepath.Base(repo.Dir), ".git"))
 	s.Project = db.Project(o.Engine)
 	if s.OSSFuzz, err = s.ossFuzz(ctx, o.OSSFuzz); err != nil {
 		return nil, err
@@ -128,26 +129,14 @@ func (s *scan) read(ctx context.Context, paths []string, visit func(file string,
 	})
 }
 
-// markers pairs a file and a text in it with the engine whose tree has them.
-var markers = [][3]string{
-	{"go.mod", "module github.com/opencontainers/runc\n", "runc"},
-	{"go.mod", "module gvisor.dev/gvisor\n", "gvisor"},
-	{"src/runtime/go.mod", "module github.com/kata-containers/", "kata"},
-	{"src/libcrun/container.c", "", "crun"},
-	{"bubblewrap.c", "", "bubblewrap"},
-	{"include/libkrun.h", "", "libkrun"},
-	{"src/firecracker/Cargo.toml", "", "firecracker"},
-	{"vmm/src/api/openapi/cloud-hypervisor.yaml", "", "cloud-hypervisor"},
-}
-
 func (s *scan) recognise(ctx context.Context, db *upstream.DB) (name string, err error) {
-	for _, m := range markers {
-		if s.blobs[m[0]] == "" {
+	for _, e := range engine.All {
+		if s.blobs[e.TreeFile] == "" {
 			continue
 		}
-		err = s.read(ctx, m[:1], func(_ string, content []byte) {
-			if bytes.Contains(content, []byte(m[1])) {
-				name = m[2]
+		err = s.read(ctx, []string{e.TreeFile}, func(_ string, content []byte) {
+			if bytes.Contains(content, []byte(e.TreeText)) {
+				name = e.Name
 			}
 		})
 		if err != nil || name != "" {

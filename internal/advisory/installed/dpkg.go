@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/engine/version"
 	"github.com/sandgauge/sandgauge/internal/files/userfile"
 	"github.com/sandgauge/sandgauge/internal/format/report"
@@ -30,14 +31,14 @@ func (s system) read(name string) []byte {
 
 // debPackage reads dpkg's database directly, and only for the likely packages:
 // dpkg -S reads the file list of every package.
-func (s system) debPackage(e engine, exePath string) *report.Package {
-	for _, name := range e.packages {
+func (s system) debPackage(e engine.Engine, exePath string) *report.Package {
+	for _, name := range e.Packages {
 		if !s.debHolds("var/lib/dpkg/info/"+name, e, exePath) &&
 			!s.debHolds("var/lib/dpkg/info/"+name+":"+runtime.GOARCH, e, exePath) {
 			continue
 		}
 		pkg := &report.Package{Format: version.Deb, Name: name, Version: debVersion(s.read("var/lib/dpkg/status"), name)}
-		if e.uncovered {
+		if e.Uncovered {
 			return pkg
 		}
 		if log := s.debChangelog(name); log != "" {
@@ -49,14 +50,14 @@ func (s system) debPackage(e engine, exePath string) *report.Package {
 }
 
 // debHolds reports whether exePath has the content of the package's binary.
-func (s system) debHolds(info string, e engine, exePath string) bool {
+func (s system) debHolds(info string, e engine.Engine, exePath string) bool {
 	exe, err := os.Stat(exePath)
 	if err != nil || !exe.Mode().IsRegular() {
 		return false
 	}
 	for line := range strings.Lines(string(s.read(info + ".md5sums"))) {
 		sum, file, _ := strings.Cut(strings.TrimSpace(line), "  ")
-		if !slices.Contains(e.binaries, path.Base(file)) {
+		if !slices.Contains(e.Binaries, path.Base(file)) {
 			continue
 		}
 		owned, err := os.Stat(s.path(file))

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/engine/version"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/text/bounded"
@@ -23,36 +24,8 @@ const (
 	maxText   = 64 << 20
 )
 
-// engine says where to look for one engine.
-type engine struct {
-	class report.Class
-	// packages lists the Debian packages that may hold it.
-	packages []string
-	// binaries lists what its executable is called.
-	binaries []string
-	module   string
-	// uncovered spares the changelog of an engine that has no advisories in the
-	// database to hold it against.
-	uncovered bool
-}
-
-var engines = map[string]engine{
-	"runc":             {class: report.Container, packages: []string{"runc"}, binaries: []string{"runc"}, module: "github.com/opencontainers/runc"},
-	"crun":             {class: report.Container, packages: []string{"crun"}, binaries: []string{"crun"}},
-	"bubblewrap":       {class: report.Container, packages: []string{"bubblewrap"}, binaries: []string{"bwrap"}},
-	"gvisor":           {class: report.UserspaceKernel, packages: []string{"runsc"}, binaries: []string{"runsc"}, module: "gvisor.dev/gvisor"},
-	"firecracker":      {class: report.MicroVM, packages: []string{"firecracker"}, binaries: []string{"firecracker"}},
-	"cloud-hypervisor": {class: report.MicroVM, packages: []string{"cloud-hypervisor"}, binaries: []string{"cloud-hypervisor"}},
-	"kata":             {class: report.MicroVM, packages: []string{"kata-containers"}, binaries: []string{"kata-runtime", "containerd-shim-kata-v2"}},
-	"libkrun":          {class: report.MicroVM},
-	"qemu": {
-		class: report.MicroVM, packages: []string{"qemu-system-x86", "qemu-system-arm"},
-		binaries: []string{"qemu-system-x86_64", "qemu-system-aarch64", "qemu-kvm"}, uncovered: true,
-	},
-}
-
 // Binaries returns the names that an engine's executable goes by.
-func Binaries(name string) []string { return engines[name].binaries }
+func Binaries(name string) []string { return engine.Named(name).Binaries }
 
 // Identify describes the build of the named engine at exePath, which may be a
 // /proc/PID/exe link. It runs "exePath --version" only if mayRun is set and
@@ -65,11 +38,11 @@ func Identify(ctx context.Context, name, exePath string, mayRun bool) report.Eng
 type system struct{ root string }
 
 func (s system) identify(ctx context.Context, name, exePath string, mayRun bool) report.Engine {
-	known := engines[name]
-	e := report.Engine{Name: name, Class: known.class}
+	known := engine.Named(name)
+	e := report.Engine{Name: name, Class: known.Class}
 	// A library such as libkrun has no binary: the program that links it has a
 	// version of its own.
-	if exePath == "" || len(known.binaries) == 0 {
+	if exePath == "" || len(known.Binaries) == 0 {
 		return e
 	}
 	pkg := s.debPackage(known, exePath)
@@ -88,7 +61,7 @@ func (s system) identify(ctx context.Context, name, exePath string, mayRun bool)
 		}
 	}
 
-	text := stamped(known.module, exePath)
+	text := stamped(known, exePath)
 	if text == "" && mayRun {
 		text = bannerVersion(name, run(ctx, maxBanner, exePath, "--version"))
 	}
@@ -101,7 +74,7 @@ func (s system) identify(ctx context.Context, name, exePath string, mayRun bool)
 // Named describes the build that a version string names. That of a distribution
 // has a Package, whose changelog is not at hand.
 func Named(name, text string) report.Engine {
-	e := report.Engine{Name: name, Version: text, Class: engines[name].class}
+	e := report.Engine{Name: name, Version: text, Class: engine.Named(name).Class}
 	if v, err := version.Parse(text); err == nil {
 		e.Version = v.String()
 	} else if b, err := version.ParseBuild(text); err == nil && b.Package != nil {
@@ -119,12 +92,12 @@ func upstreamText(b version.Build) string {
 }
 
 // stamped returns the version that the Go toolchain recorded in a binary.
-func stamped(module, exePath string) string {
-	if module == "" {
+func stamped(e engine.Engine, exePath string) string {
+	if !e.Stamped {
 		return ""
 	}
 	info, err := buildinfo.ReadFile(exePath)
-	if err != nil || info.Main.Path != module {
+	if err != nil || info.Main.Path != e.Modules[0] {
 		return ""
 	}
 	for _, setting := range info.Settings {
@@ -148,7 +121,7 @@ func stamped(module, exePath string) string {
 func bannerVersion(name string, banner []byte) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(string(banner)), "\n")
 	words := strings.Fields(strings.ToLower(line))
-	if len(words) == 0 || !strings.HasPrefix(words[0], name) && words[0] != engines[name].binaries[0] {
+	if len(words) == 0 || !strings.HasPrefix(words[0], name) && words[0] != engine.Named(name).Binaries[0] {
 		return ""
 	}
 	for _, word := range words[1:] {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 )
@@ -115,16 +116,14 @@ func TestDebianPackage(t *testing.T) {
 }
 
 func TestInstalledPackagesAgreeWithDpkg(t *testing.T) {
-	for name, e := range engines {
-		if !slices.Contains([]string{"runc", "crun", "gvisor", "bubblewrap"}, name) {
-			continue
-		}
+	for _, name := range []string{"runc", "crun", "gvisor", "bubblewrap"} {
+		e := engine.Named(name)
 		t.Run(name, func(t *testing.T) {
-			version, err := exec.Command("dpkg-query", "--show", "--showformat=${Version}", e.packages[0]).Output()
-			files, _ := exec.Command("dpkg-query", "--listfiles", e.packages[0]).Output()
-			i := slices.IndexFunc(strings.Fields(string(files)), func(f string) bool { return strings.HasSuffix(f, "bin/"+e.binaries[0]) })
+			version, err := exec.Command("dpkg-query", "--show", "--showformat=${Version}", e.Packages[0]).Output()
+			files, _ := exec.Command("dpkg-query", "--listfiles", e.Packages[0]).Output()
+			i := slices.IndexFunc(strings.Fields(string(files)), func(f string) bool { return strings.HasSuffix(f, "bin/"+e.Binaries[0]) })
 			if err != nil || i < 0 || !bytes.Contains(version, []byte("-")) {
-				t.Skipf("the distribution's package %s is not installed", e.packages[0])
+				t.Skipf("the distribution's package %s is not installed", e.Packages[0])
 			}
 			got := Identify(t.Context(), name, strings.Fields(string(files))[i], false)
 			if got.Package == nil || got.Package.Version != string(version) || got.Version == "" {

@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"strconv"
 	"time"
+
+	"github.com/sandgauge/sandgauge/internal/text/retryafter"
 )
 
 const (
@@ -114,11 +116,8 @@ func (s *service) fetch(ctx context.Context, u *url.URL, body []byte) ([]byte, h
 
 // toldTime returns the time before which the service asked not to be called.
 func (s *service) toldTime(h http.Header) time.Time {
-	if seconds, err := strconv.ParseInt(h.Get("Retry-After"), 10, 32); err == nil {
-		return s.clock.Now().Add(time.Duration(seconds) * time.Second)
-	}
-	if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
-		return at
+	if wait, ok := retryafter.Parse(h.Get("Retry-After"), s.clock.Now()); ok {
+		return s.clock.Now().Add(wait)
 	}
 	if reset, err := strconv.ParseInt(h.Get("X-Ratelimit-Reset"), 10, 64); err == nil && h.Get("X-Ratelimit-Remaining") == "0" {
 		return time.Unix(reset, 0)

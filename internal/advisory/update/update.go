@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/sandgauge/sandgauge/internal/advisory/feed"
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 )
@@ -130,7 +131,7 @@ type osvPackage struct {
 
 func (u *updater) fromOSV(ctx context.Context, p *upstream.Project) error {
 	packages := []osvPackage{{"GIT", "https://github.com/" + p.Repository + ".git"}}
-	for _, module := range feed.Modules(p) {
+	for _, module := range engine.Named(p.Name).Modules {
 		packages = append(packages, osvPackage{"Go", module})
 	}
 	for _, ecosystem := range u.Distributions {
@@ -148,13 +149,11 @@ func (u *updater) fromOSV(ctx context.Context, p *upstream.Project) error {
 
 // sourcePackages returns the names under which distributions build an engine.
 func sourcePackages(p *upstream.Project) []string {
-	switch p.Name {
-	case "runc":
-		return []string{"runc", "runc-app"}
-	case "gvisor":
-		return []string{"golang-gvisor-gvisor"}
-	case "kata":
-		return []string{"kata-containers"}
+	switch e := engine.Named(p.Name); {
+	case e.Sources != nil:
+		return e.Sources
+	case e.Packages != nil && !e.Uncovered:
+		return e.Packages
 	}
 	return []string{p.Name}
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -24,6 +23,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/judge/diff"
 	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 	"github.com/sandgauge/sandgauge/internal/render"
+	"github.com/sandgauge/sandgauge/internal/test/cputime"
 )
 
 const (
@@ -216,12 +216,12 @@ func BenchmarkScale(b *testing.B) {
 					sum.peak = max(sum.peak, float64(after.HeapAlloc))
 				}
 			})
-			began := processorTime()
+			began := cputime.Used()
 			r := measure(ctx, b, c, true)
 			if err := render.Fleet(&bytes.Buffer{}, r, render.Options{}); err != nil || r.Coverage.Measured != count || len(r.Targets) != 3 {
 				b.Fatalf("%+v in %d rows: %v", r.Coverage, len(r.Targets), err)
 			}
-			sum.seconds += (processorTime() - began).Seconds() / float64(times)
+			sum.seconds += (cputime.Used() - began).Seconds() / float64(times)
 			stop()
 			sampler.Wait()
 			runtime.ReadMemStats(&after)
@@ -242,12 +242,4 @@ func BenchmarkScale(b *testing.B) {
 		b.ReportMetric(large.seconds, "cpu-ms/node")
 		b.ReportMetric(large.peak/(1<<20), "peak-MiB")
 	}
-}
-
-// processorTime is what this process has used, which other work on the machine
-// does not distort.
-func processorTime() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it cannot fail for ourselves
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

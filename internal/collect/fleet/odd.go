@@ -6,15 +6,9 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 )
-
-// promises maps a word in the name of a class, or of its handler, to the engines
-// that people take it for.
-var promises = map[string][]string{
-	"gvisor": {"gvisor"}, "runsc": {"gvisor"}, "crun": {"crun"}, "runc": {"runc"}, "krun": {"libkrun"},
-	"kata": {"kata"}, "firecracker": {"kata", "firecracker"}, "fc": {"kata", "firecracker"}, "clh": {"kata", "cloud-hypervisor"},
-}
 
 // oddities says how a group differs from its class's name, and from the usual
 // groups of its pool and of its class.
@@ -63,10 +57,10 @@ func (g *group) oddities(inPool, inClass *group) (odd []string) {
 func (g *group) misnamed() string {
 	onHost := g.Engine.Class == report.Container || g.Engine.Class == report.NoIsolation
 	for _, word := range strings.FieldsFunc(g.Nodes.Class+" "+g.handler, func(r rune) bool { return !unicode.IsLetter(r) }) {
-		promised := promises[word]
+		promised := engine.Find(func(e engine.Engine) bool { return slices.Contains(e.ClassWords, word) })
 		switch {
-		case promised == nil || slices.Contains(promised, g.Engine.Name):
-		case onHost && word != "runc" && word != "crun":
+		case promised.Name == "" || slices.Contains(engine.Named(g.Engine.Name).ClassWords, word):
+		case onHost && promised.Class != report.Container:
 			return fmt.Sprintf("The class is named after %s, and its pods run on the node's own kernel, under %s.", word, build(g.Target))
 		case g.Engine.Name != "":
 			return fmt.Sprintf("The class or its handler is named after %s, and its pods run under %s.", word, build(g.Target))

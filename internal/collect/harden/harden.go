@@ -10,78 +10,21 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/collect/audit"
 	"github.com/sandgauge/sandgauge/internal/collect/harden/wrapper"
-	"github.com/sandgauge/sandgauge/internal/collect/kube"
-	"github.com/sandgauge/sandgauge/internal/driver/command"
-	"github.com/sandgauge/sandgauge/internal/driver/container"
-	"github.com/sandgauge/sandgauge/internal/driver/control"
-	"github.com/sandgauge/sandgauge/internal/driver/microsandbox"
-	"github.com/sandgauge/sandgauge/internal/driver/oci"
+	"github.com/sandgauge/sandgauge/internal/driver/tighten"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/assess"
 )
 
-// The layers, as in layer/NAME.
-const (
-	seccompLayer  = "seccomp"
-	appArmorLayer = "apparmor"
-	seLinuxLayer  = "selinux"
-	userNSLayer   = "user-ns"
-	capDropLayer  = "cap-drop"
-	noNewPrivs    = "no-new-privs"
-	pidsLayer     = "pids-max"
-)
-
-// What a trial asks for.
-const (
-	maxTasks     = 1024
-	seLinuxType  = "container_t"
-	seLinuxLabel = "system_u:system_r:" + seLinuxType + ":s0"
-	// firstSubID and subIDs are the range that useradd gives the first user.
-	firstSubID, subIDs = 100000, 65536
-)
-
-// route is an operator's way to ask one kind of launcher for layers.
-type route interface {
-	// obstacle says why a layer cannot be tried, if it cannot.
-	obstacle(layer string) (report.Result, string)
-	// add changes the trial's target so that it asks for the layers.
-	add(t *trial, layers []string) error
-}
-
-func routeFor(t audit.Target, before evidence.Target) route {
-	if r, ok := productRoutes[t.Kind]; ok {
-		return r
-	}
-	switch d := t.Driver.(type) {
-	case control.Driver:
-		return noRoute{report.Off, "The control is a reference, and is not hardened."}
-	case oci.Driver:
-		return ociRoute{d}
-	case container.Driver:
-		return containerRoute{d}
-	case kube.Driver:
-		return kubernetesRoute{before.Engine.Class}
-	case microsandbox.Driver:
-		return unitRoute{} // its VMM detaches, but only after it is wrapped
-	case command.Driver:
-		if before.Engine.Name == "bubblewrap" && t.Engine.Name == "bubblewrap" {
-			return bwrapRoute{d}
-		}
+func methodOf(t audit.Target, before evidence.Target) tighten.Method {
+	if d, ok := t.Driver.(tighten.Driver); ok {
+		return d.Method(before.Engine)
 	}
 	if before.Detached {
-		return noRoute{report.NotExposed, "A daemon starts this sandbox, so nothing put around the launcher reaches it."}
+		return tighten.Never(tighten.Obstacle{Result: report.NotExposed, Reason: "A daemon starts this sandbox, so nothing put around the launcher reaches it."})
 	}
-	return unitRoute{}
+	return tighten.Method{}
 }
-
-type noRoute struct {
-	result report.Result
-	reason string
-}
-
-func (r noRoute) obstacle(string) (report.Result, string) { return r.result, r.reason }
-func (noRoute) add(*trial, []string) error                { return nil }
 
 // Stack implements audit.Options.Stack.
 //
@@ -89,13 +32,13 @@ func (noRoute) add(*trial, []string) error                { return nil }
 // has shown it for each. Otherwise it tries each alone, and then together those
 // that worked.
 func Stack(ctx context.Context, t audit.Target, before evidence.Target, relaunch audit.Relaunch) []evidence.Trial {
-	route := routeFor(t, before)
+	method := methodOf(t, before)
 	var trials []evidence.Trial
 	var layers []string
 	for _, layer := range assess.LayersToTry(before) {
-		result, reason := route.obstacle(layer)
+		result, reason := method.Obstacles[layer].Result, method.Obstacles[layer].Reason
 		if result == "" {
-			result, reason = hostObstacle(layer, before)
+			result, reason = hostObstacle(layer, !slices.Contains(method.Takes, layer), before)
 		}
 		if result == "" {
 			layers = append(layers, layer)
@@ -104,7 +47,7 @@ func Stack(ctx context.Context, t audit.Target, before evidence.Target, relaunch
 		}
 	}
 	try := func(layers ...string) bool {
-		trial := run(ctx, route, t, layers, relaunch)
+		trial := run(ctx, method, t, layers, relaunch)
 		trials = append(trials, trial)
 		return assess.TrialWorked(before, trial)
 	}
@@ -118,16 +61,22 @@ func Stack(ctx context.Context, t audit.Target, before evidence.Target, relaunch
 	return trials
 }
 
-func run(ctx context.Context, r route, t audit.Target, layers []string, relaunch audit.Relaunch) evidence.Trial {
+func run(ctx context.Context, m tighten.Method, t audit.Target, layers []string, relaunch audit.Relaunch) evidence.Trial {
 	tr := &trial{target: t, Trial: evidence.Trial{Layers: layers, Recipe: report.Recipe{Layers: layers}}}
+	tr.Dir = tr.dir
 	defer tr.close()
 	err := ctx.Err()
-	if err == nil && slices.Contains(layers, appArmorLayer) {
+	if err == nil && slices.Contains(layers, tighten.AppArmor) {
 		err = tr.loadProfile(ctx)
 	}
-	if err == nil {
-		err = r.add(tr, layers)
+	own := slices.DeleteFunc(slices.Clone(layers), func(layer string) bool { return !slices.Contains(m.Takes, layer) })
+	if err == nil && len(own) > 0 {
+		tr.target.Driver, err = m.Apply(&tr.Request, own)
 	}
+	if err == nil && len(own) < len(layers) {
+		err = tr.wrap(slices.DeleteFunc(slices.Clone(layers), func(layer string) bool { return slices.Contains(own, layer) }))
+	}
+	tr.Recipe.Snippets = tr.Snippets
 	var after evidence.Target
 	if err == nil {
 		after, err = relaunch(tr.target)

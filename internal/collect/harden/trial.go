@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandgauge/sandgauge/internal/collect/audit"
+	"github.com/sandgauge/sandgauge/internal/driver/tighten"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host"
@@ -24,9 +25,8 @@ import (
 // trial is one relaunch in preparation, and what was made on the host for it.
 type trial struct {
 	evidence.Trial
+	tighten.Request
 	target audit.Target
-	// profile is the name of the loaded AppArmor profile.
-	profile string
 	// dirs each hold one thing, and know how to remove it.
 	dirs []*scratch.Dir
 }
@@ -45,25 +45,21 @@ func (t *trial) close() {
 	}
 }
 
-// paste adds a snippet to the recipe.
-func (t *trial) paste(kind, where, text string) {
-	t.Recipe.Snippets = append(t.Recipe.Snippets, report.Snippet{Kind: kind, Where: where, Text: strings.TrimSuffix(text, "\n") + "\n"})
-}
-
-func hereDocument(command, content string) string {
-	return command + " <<'END'\n" + strings.TrimSuffix(content, "\n") + "\nEND\n"
-}
-
-// hostObstacle says why this host or this user cannot try a layer on any route.
-func hostObstacle(layer string, before evidence.Target) (report.Result, string) {
+// hostObstacle says why this host or this user cannot try a layer.
+func hostObstacle(layer string, wrapped bool, before evidence.Target) (report.Result, string) {
+	if layer == tighten.Pids && wrapped {
+		if _, err := cgroupParent(); err != nil {
+			return report.StackRedeploy, "TasksMax= in the unit that starts it would add it. It was not tried: " + err.Error() + "."
+		}
+	}
 	switch {
-	case layer == appArmorLayer && (os.Geteuid() != 0 || host.FindProgram("apparmor_parser") == ""):
+	case layer == tighten.AppArmor && (os.Geteuid() != 0 || host.FindProgram("apparmor_parser") == ""):
 		return report.StackRedeploy, "A loaded profile would add it. Trying one takes root and apparmor_parser."
-	case layer == seLinuxLayer && before.Features.SELinux != "enforcing":
+	case layer == tighten.SELinux && before.Features.SELinux != "enforcing":
 		return report.StackRedeploy, "Setting the host to enforce would add it; that was not tried."
-	case layer == userNSLayer && host.UserNamespaces() != "":
+	case layer == tighten.UserNS && host.UserNamespaces() != "":
 		return report.StackRedeploy, fmt.Sprintf("It was not tried: %s forbids it here.", host.UserNamespaces())
-	case layer == userNSLayer && os.Geteuid() == 0 && !othersCanEnter(os.TempDir()):
+	case layer == tighten.UserNS && os.Geteuid() == 0 && !othersCanEnter(os.TempDir()):
 		return report.Off, "To try it, set TMPDIR to a folder that other users can enter."
 	}
 	return "", ""
@@ -77,10 +73,6 @@ func othersCanEnter(dir string) bool {
 	}
 	return true
 }
-
-// profileName is what the pasted profile is called. A trial's has a name of its
-// own, so that it never replaces or removes the operator's.
-const profileName = "sandgauge-hardened"
 
 // profileText takes away only what no sandbox needs, so that it can go around
 // any launcher. It is a start, to be narrowed for the workload.
@@ -123,9 +115,9 @@ func (t *trial) loadProfile(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("apparmor_parser: %s", strings.Join(strings.Fields(string(out)), " "))
 	}
-	t.profile = d.ID()
-	const installed = "/etc/apparmor.d/" + profileName
-	t.paste("shell", "Load the AppArmor profile, as root:", hereDocument("cat > "+installed, profileText(profileName, newer))+"apparmor_parser --replace "+installed)
+	t.Profile = d.ID()
+	const installed = "/etc/apparmor.d/" + tighten.ProfileName
+	t.Paste("shell", "Load the AppArmor profile, as root:", tighten.HereDocument("cat > "+installed, profileText(tighten.ProfileName, newer))+"apparmor_parser --replace "+installed)
 	return nil
 }
 
@@ -161,5 +153,5 @@ func (t *trial) makeCgroup() (string, error) {
 	if err := os.Mkdir(cgroup, 0o755); err != nil {
 		return "", err
 	}
-	return cgroup, os.WriteFile(cgroup+"/pids.max", []byte(strconv.Itoa(maxTasks)), 0o644)
+	return cgroup, os.WriteFile(cgroup+"/pids.max", []byte(strconv.Itoa(tighten.MaxTasks)), 0o644)
 }

@@ -15,7 +15,8 @@ import (
 	"time"
 
 	"github.com/sandgauge/sandgauge/internal/advisory/installed"
-	"github.com/sandgauge/sandgauge/internal/driver/engines"
+	"github.com/sandgauge/sandgauge/internal/driver/identify"
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host"
@@ -27,10 +28,10 @@ const deleted = " (deleted)"
 // each file up once.
 type builds struct{ byFile sync.Map }
 
-func (b *builds) identify(ctx context.Context, s *engines.Running, t *evidence.Target) {
+func (b *builds) identify(ctx context.Context, s *identify.Running, t *evidence.Target) {
 	switch {
 	case s.Engine.Name == "":
-	case s.Engine.Name == "libkrun" && s.Engine.Path != s.Live.Exe():
+	case s.Engine.Name == engine.Libkrun && s.Engine.Path != s.Live.Exe():
 		library(s.Engine.Path, t)
 	case s.Live.PID != 0:
 		b.live(ctx, s, t)
@@ -53,7 +54,7 @@ func library(path string, t *evidence.Target) {
 
 // live reads the file that the engine's process executes, whatever is now at
 // its path.
-func (b *builds) live(ctx context.Context, s *engines.Running, t *evidence.Target) {
+func (b *builds) live(ctx context.Context, s *identify.Running, t *evidence.Target) {
 	path := s.Live.Exe()
 	f, err := os.Open(s.Live.ExeLink())
 	if err != nil {
@@ -95,10 +96,10 @@ func (b *builds) live(ctx context.Context, s *engines.Running, t *evidence.Targe
 // engine's program on the host.
 func calledAs(t host.Task) string {
 	args := t.Args()
-	if len(args) == 0 || engines.OfProgram(args[0]).Name == "" || !t.SharesOurRoot() {
+	if len(args) == 0 || identify.OfProgram(args[0]).Name == "" || !t.SharesOurRoot() {
 		return ""
 	}
-	if path := engines.LookPath(t, args[0]); filepath.IsAbs(path) {
+	if path := identify.LookPath(t, args[0]); filepath.IsAbs(path) {
 		return path
 	}
 	return ""
@@ -131,7 +132,7 @@ func sameContent(a, b string) bool {
 // exited judges a runtime that made the container and left. The file at its
 // path is that build only if nothing has changed it since: no one can set a
 // change time back.
-func (b *builds) exited(ctx context.Context, s *engines.Running, t *evidence.Target) {
+func (b *builds) exited(ctx context.Context, s *identify.Running, t *evidence.Target) {
 	const clockError = 20 * time.Millisecond
 	started := s.Subject().Started().Add(clockError)
 	replaced := slices.ContainsFunc([]string{s.Named, s.Engine.Path}, func(path string) bool {
@@ -154,13 +155,13 @@ func (b *builds) named(ctx context.Context, engine, path string) report.Engine {
 	return b.lookUp(ctx, engine, st, path, host.OnlyRootCanChange(path))
 }
 
-func (b *builds) lookUp(ctx context.Context, engine string, file os.FileInfo, path string, mayRun bool) report.Engine {
+func (b *builds) lookUp(ctx context.Context, name string, file os.FileInfo, path string, mayRun bool) report.Engine {
 	type key struct {
 		host.FileID
 		engine string
 		mayRun bool
 	}
-	once, _ := b.byFile.LoadOrStore(key{host.IDOf(file), engine, mayRun},
-		sync.OnceValue(func() report.Engine { return installed.Identify(ctx, engine, path, mayRun) }))
+	once, _ := b.byFile.LoadOrStore(key{host.IDOf(file), name, mayRun},
+		sync.OnceValue(func() report.Engine { return installed.Identify(ctx, name, path, mayRun) }))
 	return once.(func() report.Engine)()
 }

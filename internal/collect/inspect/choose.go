@@ -13,14 +13,14 @@ import (
 	"time"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
-	"github.com/sandgauge/sandgauge/internal/driver/engines"
+	"github.com/sandgauge/sandgauge/internal/driver/identify"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
 
 // Chosen is a sandbox to read, and its name in the report.
 type Chosen struct {
-	*engines.Running
+	*identify.Running
 	Name string
 }
 
@@ -47,7 +47,7 @@ func CheckName(word string) error {
 }
 
 // All chooses every sandbox.
-func All(census engines.Census) []Chosen {
+func All(census identify.Census) []Chosen {
 	var all []Chosen
 	for _, s := range census.Sandboxes {
 		all = append(all, Chosen{Running: s})
@@ -80,8 +80,8 @@ func Distinct(chosen []Chosen) []Chosen {
 
 // Choose returns the sandboxes that a word names. It tries a process id, a whole
 // container id, a name and the start of an id, in that order.
-func Choose(ctx context.Context, census engines.Census, word string) ([]Chosen, error) {
-	where := func(test func(*engines.Running) bool) (found []Chosen) {
+func Choose(ctx context.Context, census identify.Census, word string) ([]Chosen, error) {
+	where := func(test func(*identify.Running) bool) (found []Chosen) {
 		for _, s := range census.Sandboxes {
 			if test(s) {
 				found = append(found, Chosen{Running: s})
@@ -97,21 +97,21 @@ func Choose(ctx context.Context, census engines.Census, word string) ([]Chosen, 
 		if task.Place().Kernel {
 			return nil, fmt.Errorf("%s is a thread of the kernel, not a sandbox's process", word)
 		}
-		found := where(func(s *engines.Running) bool {
+		found := where(func(s *identify.Running) bool {
 			return slices.ContainsFunc(s.Members, func(m driver.Member) bool { return m.PID == task.PID && m.Start == task.Start })
 		})
 		if len(found) == 0 { // it is judged as it is
 			lone := driver.Sandbox{Members: []driver.Member{{Task: task, Role: evidence.Workload}}}
-			found = []Chosen{{Running: &engines.Running{Sandbox: lone}}}
+			found = []Chosen{{Running: &identify.Running{Sandbox: lone}}}
 		}
 		return found, nil
 	}
-	if found := where(func(s *engines.Running) bool { return s.ID == word }); len(found) > 0 {
+	if found := where(func(s *identify.Running) bool { return s.ID == word }); len(found) > 0 {
 		return found, nil
 	}
 
 	ids, silent := ask(ctx, word)
-	if found := where(func(s *engines.Running) bool { return slices.Contains(ids, s.ID) }); len(found) > 0 {
+	if found := where(func(s *identify.Running) bool { return slices.Contains(ids, s.ID) }); len(found) > 0 {
 		for i := range found {
 			if !strings.HasPrefix(found[i].ID, word) {
 				found[i].Name = word
@@ -123,7 +123,7 @@ func Choose(ctx context.Context, census engines.Census, word string) ([]Chosen, 
 	}
 	// A short number is far more likely a process that has exited.
 	const maxPID = 1 << 22
-	found := where(func(s *engines.Running) bool { return strings.HasPrefix(s.ID, word) })
+	found := where(func(s *identify.Running) bool { return strings.HasPrefix(s.ID, word) })
 	switch {
 	case notNumber == nil && word[0] != '0' && pid <= maxPID:
 		return nil, fmt.Errorf("%s: %w: there is no such process", word, ErrNotRunning)

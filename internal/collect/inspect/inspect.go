@@ -15,7 +15,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/collect/audit"
 	"github.com/sandgauge/sandgauge/internal/driver"
-	"github.com/sandgauge/sandgauge/internal/driver/engines"
+	"github.com/sandgauge/sandgauge/internal/driver/identify"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/format/wire"
@@ -36,11 +36,11 @@ type Options struct {
 }
 
 // Census finds the sandboxes on this host.
-func Census(ctx context.Context, limit time.Duration) (engines.Census, error) {
+func Census(ctx context.Context, limit time.Duration) (identify.Census, error) {
 	if _, err := host.Self(); err != nil {
-		return engines.Census{}, fmt.Errorf("running sandboxes are read from Linux's /proc: %w", err)
+		return identify.Census{}, fmt.Errorf("running sandboxes are read from Linux's /proc: %w", err)
 	}
-	return within(ctx, limit, func(context.Context) engines.Census { return engines.TakeCensus() })
+	return within(ctx, limit, func(context.Context) identify.Census { return identify.TakeCensus() })
 }
 
 // within abandons work that takes too long. A read of /proc or of a dead file

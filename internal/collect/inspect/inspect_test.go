@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
-	"github.com/sandgauge/sandgauge/internal/driver/engines"
+	"github.com/sandgauge/sandgauge/internal/driver/identify"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
@@ -44,9 +44,9 @@ func TestAllow(t *testing.T) {
 
 func TestChooseContainer(t *testing.T) {
 	id := func(start string) string { return start + strings.Repeat("e", fullID-len(start)) }
-	var census engines.Census
+	var census identify.Census
 	for i, start := range []string{"ab1", "ab2", "db"} {
-		census.Sandboxes = append(census.Sandboxes, &engines.Running{ID: id(start), Sandbox: driver.Sandbox{Members: []driver.Member{{Task: host.Task{PID: i}}}}})
+		census.Sandboxes = append(census.Sandboxes, &identify.Running{ID: id(start), Sandbox: driver.Sandbox{Members: []driver.Member{{Task: host.Task{PID: i}}}}})
 	}
 	dir := t.TempDir()
 	podman := "#!/bin/sh\ncase $5 in db) echo " + id("ab2") + ";; far) echo " + id("f") + ";; *) echo no such container >&2; exit 125;; esac\n"

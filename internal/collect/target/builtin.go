@@ -13,10 +13,11 @@ import (
 	"github.com/sandgauge/sandgauge/internal/driver/bwrap"
 	"github.com/sandgauge/sandgauge/internal/driver/command"
 	"github.com/sandgauge/sandgauge/internal/driver/control"
-	"github.com/sandgauge/sandgauge/internal/driver/engines"
+	"github.com/sandgauge/sandgauge/internal/driver/identify"
 	"github.com/sandgauge/sandgauge/internal/driver/initramfs"
 	"github.com/sandgauge/sandgauge/internal/driver/oci"
 	"github.com/sandgauge/sandgauge/internal/driver/qemu"
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/files/config"
 	"github.com/sandgauge/sandgauge/internal/files/userfile"
 	"github.com/sandgauge/sandgauge/internal/format/report"
@@ -103,7 +104,7 @@ func (b builtin) prepare(t *audit.Target, spec config.Target, req Request) {
 	if b.program != "" {
 		program := cmp.Or(spec.Path, b.program)
 		t.Public, t.Private = divide(slices.Concat([]string{b.program}, spec.Flags))
-		t.Engine = engines.OfProgram(b.program)
+		t.Engine = identify.OfProgram(b.program)
 		if t.Engine.Path = host.FindProgram(program); t.Engine.Path == "" {
 			advice := "install the package " + b.install
 			if b.install == "" {
@@ -117,7 +118,7 @@ func (b builtin) prepare(t *audit.Target, spec config.Target, req Request) {
 }
 
 func setUpControl(t *audit.Target, _ config.Target, _ Request) error {
-	t.Driver, t.Engine = control.Driver{}, driver.Engine{Name: "namespaces", Class: report.Container}
+	t.Driver, t.Engine = control.Driver{}, driver.Engine{Name: engine.Namespaces, Class: report.Container}
 	return nil
 }
 
@@ -138,7 +139,7 @@ func setUpOCI(t *audit.Target, spec config.Target, _ Request) error {
 }
 
 func setUpBwrap(t *audit.Target, spec config.Target, req Request) error {
-	t.Driver = command.Driver{Argv: bwrap.Line(t.Engine.Path, spec.Flags), Descriptors: req.Descriptors.NamedIn(spec.Flags)}
+	t.Driver = bwrap.Driver{Driver: command.Driver{Argv: bwrap.Line(t.Engine.Path, spec.Flags), Descriptors: req.Descriptors.NamedIn(spec.Flags)}}
 	return nil
 }
 

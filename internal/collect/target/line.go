@@ -8,9 +8,11 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/collect/audit"
+	"github.com/sandgauge/sandgauge/internal/driver/bwrap"
 	"github.com/sandgauge/sandgauge/internal/driver/command"
 	"github.com/sandgauge/sandgauge/internal/driver/container"
-	"github.com/sandgauge/sandgauge/internal/driver/engines"
+	"github.com/sandgauge/sandgauge/internal/driver/identify"
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
 
@@ -44,8 +46,10 @@ func (req Request) buildLine(t *audit.Target, line []string) error {
 		t.Unavailable = notFound(line[0])
 		return nil
 	}
-	t.Driver = command.Driver{Argv: slices.Concat([]string{path}, line[1:]), Descriptors: req.Descriptors.For(line)}
-	t.Engine = engines.OfProgram(path)
+	d := command.Driver{Argv: slices.Concat([]string{path}, line[1:]), Descriptors: req.Descriptors.For(line)}
+	if t.Driver, t.Engine = d, identify.OfProgram(path); t.Engine.Name == engine.Bubblewrap {
+		t.Driver = bwrap.Driver{Driver: d}
+	}
 	return nil
 }
 

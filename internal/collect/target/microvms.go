@@ -49,7 +49,7 @@ func setUpCloudHypervisor(t *audit.Target, spec config.Target, _ Request) (err e
 }
 
 // setUpMicroVM returns the guest's kernel, or the first thing that stands in
-// the way. The operator can mend their settings on any machine, so those lead.
+// the way. The operator can fix their settings on any machine, so those lead.
 func setUpMicroVM(t *audit.Target, spec config.Target, badSettings error) (initramfs.Kernel, error) {
 	t.SuppliedKernel, t.StandIn = true, true
 	if badSettings != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/collect/audit"
 	"github.com/sandgauge/sandgauge/internal/collect/kube"
 	"github.com/sandgauge/sandgauge/internal/driver/command"
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/files/config"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/text/suggest"
@@ -110,16 +111,13 @@ func (req Request) lookUp(name string) (config.Target, error) {
 	if i := slices.IndexFunc(req.Config.Targets, func(t config.Target) bool { return t.Name == name }); i >= 0 {
 		return req.Config.Targets[i], nil
 	}
-	driver := cmp.Or(otherNames[name], name)
+	driver := cmp.Or(engine.Named(name).Target, map[string]string{"kvm": "qemu"}[name], name)
 	if _, ok := builtinNamed(name); ok {
 		return config.Target{Name: name, Driver: name}, nil
 	}
 	return config.Target{}, fmt.Errorf("unknown target %q; did you mean %q? A launch line goes after --",
 		name, suggest.Nearest(driver, Names(req.Config)))
 }
-
-// otherNames maps what people call an engine to its target.
-var otherNames = map[string]string{"gvisor": "runsc", "bubblewrap": "bwrap", "kvm": "qemu"}
 
 func (req Request) build(spec config.Target) (audit.Target, error) {
 	t := audit.Target{Name: spec.Name, Timeout: cmp.Or(req.Timeout, spec.Timeout), Settings: report.SettingsOperator}

@@ -18,7 +18,10 @@ import (
 
 // New returns the driver for a server.
 func New(server product.Server) (product.Driver, error) {
-	return product.Driver{New: func(name string) product.Sandbox { return newVM(server, name) }}, nil
+	return product.Driver{
+		New:    func(name string) product.Sandbox { return newVM(server, name) },
+		Layers: product.InUnitOf("arrakis-restserver", "cloud-hypervisor"),
+	}, nil
 }
 
 // Remove deletes a VM that a killed run of sandgauge has left.

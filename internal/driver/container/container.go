@@ -219,7 +219,7 @@ func (l *launch) record(first ...[]string) error {
 
 var errNoImage = errors.New("the image is not on this host, and nothing is fetched unless you pass --pull")
 
-// explain puts the failures that a user can mend into one sentence. It names no
+// explain puts the failures that a user can fix into one sentence. It names no
 // image and no address, since a report holds it.
 func (l *launch) explain(err error) error {
 	switch {

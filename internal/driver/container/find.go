@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
-	"github.com/sandgauge/sandgauge/internal/driver/engines"
+	"github.com/sandgauge/sandgauge/internal/driver/identify"
 	"github.com/sandgauge/sandgauge/internal/driver/process"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
@@ -45,9 +45,9 @@ func (l *launch) find(ctx context.Context) driver.Sandbox {
 		return t.Name == l.job.Probe.ProcessName || slices.Equal(t.Args(), []string{probePath})
 	})
 	if i < 0 {
-		return engines.Mediated(family)
+		return identify.Mediated(family)
 	}
-	s := engines.Around(family[i], family)
+	s := identify.Around(family[i], family)
 	if s.Engine.Name == "" {
 		s.Engine = l.runtime(st, family[0])
 	}
@@ -97,7 +97,7 @@ func (l *launch) runtime(st state, monitor host.Task) driver.Engine {
 	}
 	// A runc may be a link to crun.
 	path, _ := filepath.EvalSymlinks(host.FindProgram(program))
-	if e := engines.OfProgram(path); e.Name != "" {
+	if e := identify.OfProgram(path); e.Name != "" {
 		return e
 	}
 	return driver.Engine{}

@@ -15,6 +15,8 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/driver"
 	"github.com/sandgauge/sandgauge/internal/driver/product"
+	"github.com/sandgauge/sandgauge/internal/driver/tighten"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
 
@@ -28,9 +30,24 @@ func New(server product.Server) (product.Driver, error) {
 	if server.URL.Path == "" { // the dashboard is there
 		server.URL = server.URL.JoinPath("api")
 	}
-	return product.Driver{New: func(name string) product.Sandbox {
+	return product.Driver{Layers: layers, New: func(name string) product.Sandbox {
 		return &sandbox{Server: server, client: product.NewClient(server.Roots), name: name}
 	}}, nil
+}
+
+var layers = map[string]tighten.Obstacle{
+	tighten.Seccomp:    privileged("seccomp filter."),
+	tighten.AppArmor:   privileged("AppArmor profile."),
+	tighten.SELinux:    privileged("SELinux label."),
+	tighten.UserNS:     privileged("user namespace."),
+	tighten.CapDrop:    privileged("bound on its capabilities."),
+	tighten.NoNewPrivs: product.Redeploy(`"no-new-privileges": true in the daemon.json of the runner's Docker`),
+	tighten.Pids:       product.Redeploy("A pids_limit on the runner's own container, shared by all its sandboxes,"),
+}
+
+func privileged(lack string) tighten.Obstacle {
+	const why = "Short of a patch to the runner, or another runtime in its CONTAINER_RUNTIME, a sandbox is privileged, and Docker gives it no "
+	return tighten.Obstacle{Result: report.NotExposed, Reason: why + lack}
 }
 
 type sandbox struct {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/sandgauge/sandgauge/internal/driver/product"
+	"github.com/sandgauge/sandgauge/internal/driver/tighten"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
 
@@ -29,7 +30,9 @@ func New(server product.Server) (product.Driver, error) {
 		return product.Driver{}, errors.New("give the sandbox proxy's address with --sandbox-url, such as http://localhost:3002; " +
 			"it follows from --url only if that is https://api.DOMAIN")
 	}
-	return product.Driver{New: func(name string) product.Sandbox {
+	layers := product.InUnitOf("the orchestrator", "firecracker")
+	layers[tighten.Pids] = product.Redeploy("A pids.max on the cgroup /e2b, to which each VMM is moved,")
+	return product.Driver{Layers: layers, New: func(name string) product.Sandbox {
 		return &sandbox{Server: server, client: product.NewClient(server.Roots), name: name}
 	}}, nil
 }

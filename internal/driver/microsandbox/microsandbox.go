@@ -13,8 +13,10 @@ import (
 	"time"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
-	"github.com/sandgauge/sandgauge/internal/driver/engines"
+	"github.com/sandgauge/sandgauge/internal/driver/identify"
 	"github.com/sandgauge/sandgauge/internal/driver/process"
+	"github.com/sandgauge/sandgauge/internal/driver/tighten"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
 
@@ -36,6 +38,10 @@ const probePath = "/sandgauge-probe"
 func (d Driver) command(args ...string) []string {
 	return slices.Concat([]string{"env", "MSB_BACKEND=local", d.Path}, args)
 }
+
+// Method implements tighten.Driver. Its VMM detaches, but only after the layers
+// are put around it.
+func (Driver) Method(report.Engine) tighten.Method { return tighten.Method{} }
 
 // Run implements driver.Driver.
 func (d Driver) Run(ctx context.Context, job *driver.Job) error {
@@ -97,7 +103,7 @@ func (d Driver) createLine(ctx context.Context, job *driver.Job) ([]string, erro
 // find returns the sandbox while its probe holds. msb tells no pid, but starts
 // the VMM with the sandbox's name, which is a secret of this launch.
 func (d Driver) find(ctx context.Context, name string) driver.Sandbox {
-	s := engines.Mediated(host.AllTasks().Family(func(t host.Task) bool {
+	s := identify.Mediated(host.AllTasks().Family(func(t host.Task) bool {
 		args := t.Args()
 		i := slices.Index(args, name)
 		return i > 0 && args[i-1] == "--name" && slices.Contains(args, "--sandbox-id")

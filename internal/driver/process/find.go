@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
-	"github.com/sandgauge/sandgauge/internal/driver/engines"
+	"github.com/sandgauge/sandgauge/internal/driver/identify"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
 
@@ -25,9 +25,9 @@ func (l *launch) find() driver.Sandbox {
 
 	switch len(probes) {
 	case 0:
-		return engines.Mediated(family)
+		return identify.Mediated(family)
 	case 1:
-		return engines.Around(probes[0], family)
+		return identify.Around(probes[0], family)
 	}
 	return driver.Sandbox{Unseen: "the launcher started the probe more than once; give a line that starts one sandbox"}
 }

@@ -18,6 +18,7 @@ import (
 	"unicode"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
+	"github.com/sandgauge/sandgauge/internal/text/retryafter"
 )
 
 const (
@@ -141,7 +142,7 @@ func (c *Client) Do(ctx context.Context, r Request) error {
 }
 
 // once also returns the wait that the server asks for, and whether the failure
-// is one that no retry can mend.
+// is one that no retry can fix.
 func (c *Client) once(ctx context.Context, r Request) (refusal *driver.Refusal, wait time.Duration, final bool) {
 	failed := func(status int, why, said string) *driver.Refusal {
 		return &driver.Refusal{Status: status, Cause: r.Doing + " failed: " + why, Said: c.Quote(said)}
@@ -180,7 +181,8 @@ func (c *Client) once(ctx context.Context, r Request) (refusal *driver.Refusal, 
 		said := message(body)
 		refusal = failed(code, strings.TrimSpace(fmt.Sprintf("the server answered %d %s", code, http.StatusText(code))), said)
 		refusal.Explained = said != ""
-		return refusal, retryAfter(resp.Header.Get("Retry-After"), time.Now()), false
+		wait, _ = retryafter.Parse(resp.Header.Get("Retry-After"), time.Now())
+		return refusal, wait, false
 	case err == nil && r.Read != nil:
 		err = r.Read(body)
 	}

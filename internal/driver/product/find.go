@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
-	"github.com/sandgauge/sandgauge/internal/driver/engines"
+	"github.com/sandgauge/sandgauge/internal/driver/identify"
 	"github.com/sandgauge/sandgauge/internal/files/userfile"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host"
@@ -42,12 +42,12 @@ func (s *session) find() driver.Sandbox {
 	case len(probes) > 1:
 		return foreign("several processes carry the probe's name")
 	case len(probes) == 1:
-		found = engines.Around(probes[0], family)
+		found = identify.Around(probes[0], family)
 		if e, nested := nestedRuntime(all.Ancestors(probes[0])); nested {
 			found.Engine = e
 		}
 	default:
-		if found = engines.Mediated(family); len(found.Members) == 0 {
+		if found = identify.Mediated(family); len(found.Members) == 0 {
 			return foreign("no single VMM or sentry that this user may read was found for the sandbox")
 		}
 		// In another mount namespace, the same path can hold another build.
@@ -89,7 +89,7 @@ func nestedRuntime(above host.Tasks) (e driver.Engine, nested bool) {
 			continue
 		}
 		// A link called runc may lead to another runtime.
-		if named := engines.OfProgram(rootPath + candidate); ok && st.Mode().IsRegular() && named.Class == report.Container {
+		if named := identify.OfProgram(rootPath + candidate); ok && st.Mode().IsRegular() && named.Class == report.Container {
 			e = named
 		}
 		break
@@ -137,7 +137,7 @@ func ShimOf(t host.Task, hostname string) bool {
 // SocketOf returns the path that a process of the named engine was given after
 // flag, or "". A wrapper's command line has the same text, so the program counts.
 func SocketOf(t host.Task, engine, flag string) string {
-	if engines.OfProgram(t.Exe()).Name != engine {
+	if identify.OfProgram(t.Exe()).Name != engine {
 		return ""
 	}
 	args := t.Args()

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
+	"github.com/sandgauge/sandgauge/internal/driver/tighten"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
 
@@ -48,6 +49,8 @@ type Driver struct {
 	// Warn, if set, is told of a sandbox that is left behind. The error says so
 	// too, but an interrupted audit shows no error.
 	Warn func(string)
+	// Layers gives the operator's own way to each layer, or why there is none.
+	Layers map[string]tighten.Obstacle
 }
 
 const (

@@ -9,9 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
 )
@@ -48,17 +46,6 @@ func message(body []byte) string {
 		return fmt.Sprint(e.Message)
 	}
 	return cmp.Or(e.Error.Message, strings.Join(e.Errors, "; "))
-}
-
-// retryAfter reads both forms of RFC 9110, section 10.2.3.
-func retryAfter(value string, now time.Time) time.Duration {
-	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil || errors.Is(err, strconv.ErrRange) {
-		return time.Duration(seconds) * time.Second
-	}
-	if at, err := http.ParseTime(value); err == nil {
-		return max(at.Sub(now), 0)
-	}
-	return 0
 }
 
 // Status returns the HTTP status behind an error of Do, or 0.

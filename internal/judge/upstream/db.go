@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/engine/version"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 )
@@ -168,31 +169,15 @@ func (db *DB) Names() []string {
 
 // Project returns the engine with the given name, or nil if it is not covered.
 func (db *DB) Project(name string) *Project {
-	name = CanonicalName(name)
+	name = engine.Canonical(name)
 	if i := slices.IndexFunc(db.Engines, func(p *Project) bool { return p.Name == name }); i >= 0 {
 		return db.Engines[i]
 	}
 	return nil
 }
 
-// CanonicalName returns the project's name for the name of its binary or
-// package: gvisor for runsc. Other names come back in lower case.
-func CanonicalName(name string) string {
-	name = strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), " ", "-")
-	switch name {
-	case "runsc", "golang-gvisor-gvisor":
-		return "gvisor"
-	case "bwrap":
-		return "bubblewrap"
-	case "kata-containers", "kata-runtime":
-		return "kata"
-	case "runc-app", "docker-runc":
-		return "runc"
-	case "cloudhypervisor", "cloud_hypervisor":
-		return "cloud-hypervisor"
-	}
-	return name
-}
+// CanonicalName is engine.Canonical.
+func CanonicalName(name string) string { return engine.Canonical(name) }
 
 // Release returns the row of the release table for v.
 func (p *Project) Release(v version.Version) (Release, bool) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
-	"github.com/sandgauge/sandgauge/internal/driver/engines"
+	"github.com/sandgauge/sandgauge/internal/driver/identify"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
 
@@ -25,9 +25,9 @@ func find(uid, processName string) driver.Sandbox {
 	if i := slices.IndexFunc(family, func(t host.Task) bool {
 		return t.Name == processName || slices.Equal(t.Args(), []string{ProbePath})
 	}); i >= 0 {
-		return engines.Around(family[i], family)
+		return identify.Around(family[i], family)
 	}
-	s := engines.Mediated(family)
+	s := identify.Mediated(family)
 	if len(s.Members) == 0 {
 		s.Unseen = "the pod's processes on the node hold neither the probe nor exactly one known sentry or VMM"
 	}

@@ -1,4 +1,4 @@
-package engines
+package identify
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/files/userfile"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
@@ -88,11 +89,9 @@ func flagValue(args []string, names ...string) string {
 	return ""
 }
 
-const kataProgram = "containerd-shim-kata-v2"
-
 // kataShim returns the first of the processes that is Kata's shim.
 func kataShim(line host.Tasks) (host.Task, bool) {
-	i := slices.IndexFunc(line, func(t host.Task) bool { return programName(t.Exe()) == kataProgram })
+	i := slices.IndexFunc(line, func(t host.Task) bool { return programName(t.Exe()) == engine.Named(engine.Kata).Shim })
 	if i < 0 {
 		return host.Task{}, false
 	}

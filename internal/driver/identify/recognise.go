@@ -1,4 +1,4 @@
-package engines
+package identify
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host"
@@ -15,10 +16,8 @@ import (
 // This file tells which processes of a census are engines. Nobody vouches for
 // them, so a name only says which proof to look for.
 
-var kata = known{name: "kata", class: report.MicroVM, marks: []string{"kata-|containers"}}
-
 // engineOf returns the engine whose name and program a process has.
-func (c *census) engineOf(p *process) (known, bool) {
+func (c *census) engineOf(p *process) (engine.Engine, bool) {
 	k, named := byProgram(p.exe)
 	// A runtime may run a nameless copy of itself.
 	if args := p.Args(); !named && len(args) > 0 {
@@ -33,7 +32,7 @@ func (c *census) tends(p *process) bool {
 		return true
 	}
 	k, ok := c.engineOf(p)
-	return ok && k.class != report.MicroVM
+	return ok && k.Class != report.MicroVM
 }
 
 // runtimeOf returns what is known of the runtime that made p's container.
@@ -44,16 +43,16 @@ func (c *census) runtimeOf(p *process) *Running {
 	if p.parent == nil {
 		return r
 	}
-	if k, ok := c.engineOf(p.parent); ok && k.class == report.Container {
-		r.Engine, r.Live = driver.Engine{Name: k.name, Path: p.parent.exe}, p.parent.Task
-		if k.name != "bubblewrap" && slices.Contains(p.parent.Args(), "run") {
+	if k, ok := c.engineOf(p.parent); ok && k.Class == report.Container {
+		r.Engine, r.Live = driver.Engine{Name: k.Name, Path: p.parent.exe}, p.parent.Task
+		if k.Name != engine.Bubblewrap && slices.Contains(p.parent.Args(), "run") {
 			r.ID = cmp.Or(r.ID, lastArg(p.parent.Task))
 		}
 	} else if m, ok := monitorOf(p.parent.Task); ok {
 		r.ID = cmp.Or(r.ID, m.id)
 		k, _ := byProgram(m.runtime)
-		if _, err := os.Stat(m.runtime); k.class == report.Container && (os.IsNotExist(err) || c.proofs.is(m.runtime, k)) {
-			r.Engine, r.Named = driver.Engine{Name: k.name, Path: m.runtime}, m.named
+		if _, err := os.Stat(m.runtime); k.Class == report.Container && (os.IsNotExist(err) || c.proofs.is(m.runtime, k)) {
+			r.Engine, r.Named = driver.Engine{Name: k.Name, Path: m.runtime}, m.named
 		}
 	}
 	return r
@@ -80,14 +79,14 @@ func (c *census) found(p *process, confined bool) bool {
 		if p.exe == "" {
 			r.Live = p.parent.Task
 		}
-		r.Engine = driver.Engine{Name: "gvisor", Class: report.UserspaceKernel, Path: r.Live.Exe()}
-		c.add(p, evidence.Mediator, r).Members[0] = mediatorMember(p.Task, "gvisor")
+		r.Engine = at(engine.GVisor, r.Live.Exe())
+		c.add(p, evidence.Mediator, r).Members[0] = mediatorMember(p.Task, engine.GVisor)
 		c.sentries = append(c.sentries, p)
 		return true
 	}
-	if !confined && programName(p.exe) == kataProgram && c.proofs.is(p.ExeLink(), kata) {
+	if kata := engine.Named(engine.Kata); !confined && programName(p.exe) == kata.Shim && c.proofs.is(p.ExeLink(), kata) {
 		r := &Running{ID: flagValue(p.Args(), "-id"), Live: p.Task}
-		r.Engine = driver.Engine{Name: kata.name, Class: kata.class, Path: p.exe}
+		r.Engine = at(kata.Name, p.exe)
 		if p.HoldsVM() { // its VMM is built in
 			c.add(p, evidence.Mediator, r)
 		} else {
@@ -102,7 +101,7 @@ func (c *census) found(p *process, confined bool) bool {
 	if ok && confined {
 		// Of a container's processes, only crun itself turns into a VMM.
 		made := c.runtimeOf(p)
-		ok = made.Engine.Name == "" && made.ID == "" && c.cgroupID(p) == "" || e.Name == "libkrun" && p.RunsHostFile(p.above())
+		ok = made.Engine.Name == "" && made.ID == "" && c.cgroupID(p) == "" || e.Name == engine.Libkrun && p.RunsHostFile(p.above())
 	}
 	if ok {
 		r := &Running{ID: c.cgroupID(p), Live: p.Task}
@@ -132,7 +131,7 @@ func (c *census) gvisorPart(p *process, confined bool) string {
 	if part == "" || !slices.Contains(args, part) {
 		return ""
 	}
-	gvisor := byName("gvisor")
+	gvisor := engine.Named(engine.GVisor)
 	switch {
 	case p.exe == "":
 		// Its own user may not read a sentry's program, which is that of the
@@ -159,23 +158,23 @@ func (p *process) onlyClones() bool {
 // do not know has no name.
 func (c *census) vmm(p *process) (driver.Engine, bool) {
 	e := driver.Engine{Class: report.MicroVM, Path: p.exe}
-	if k, named := byProgram(p.exe); named && k.class == report.MicroVM && c.proofs.is(p.ExeLink(), k) {
-		e.Name = k.name
+	if k, named := byProgram(p.exe); named && k.Class == report.MicroVM && c.proofs.is(p.ExeLink(), k) {
+		e.Name = k.Name
 		return e, true
 	}
 	if p.Threads < 2 { // each virtual processor has a thread
 		return e, false
 	}
-	if path, ok := krun(p.Task); ok && (path != p.exe || c.proofs.is(p.ExeLink(), byName("libkrun"))) {
-		e.Name, e.Path = "libkrun", path
+	if path, ok := krun(p.Task); ok && (path != p.exe || c.proofs.is(p.ExeLink(), engine.Named(engine.Libkrun))) {
+		e.Name, e.Path = engine.Libkrun, path
 		return e, true
 	}
 	if !p.HoldsVM() {
 		return e, false
 	}
-	if i := slices.IndexFunc(table, func(k known) bool { return k.class == report.MicroVM && c.proofs.is(p.ExeLink(), k) }); i >= 0 {
-		e.Name = table[i].name
-	}
+	e.Name = engine.Find(func(k engine.Engine) bool {
+		return k.Class == report.MicroVM && k.Shim == "" && c.proofs.is(p.ExeLink(), k)
+	}).Name
 	return e, true
 }
 

@@ -1,7 +1,7 @@
-// Package engines tells, from a sandbox's processes, which engine runs it and
+// Package identify tells, from a sandbox's processes, which engine runs it and
 // what part each process plays. The engine is the one observed, not the one
 // that the launch line advertises.
-package engines
+package identify
 
 import (
 	"os"
@@ -10,59 +10,11 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
-
-// known describes an engine by its program.
-type known struct {
-	name  string
-	class report.Class
-	// programs holds patterns for the name of its file.
-	programs []string
-	// marks are strings that every build of it holds. Each is split by a bar, so
-	// that sandgauge's own file does not hold them.
-	marks []string
-	// filters reports whether, started with args, it installs a seccomp filter
-	// of its own that refuses calls.
-	filters func(args []string) bool
-}
-
-var table = []known{
-	{name: "runc", class: report.Container, programs: []string{"runc"}, marks: []string{"opencontainers/runc|/libcontainer", "_LIBCONTAINER|_INITPIPE"}},
-	{name: "crun", class: report.Container, programs: []string{"crun"}, marks: []string{"run.|oci.", "lib|crun"}},
-	{name: "bubblewrap", class: report.Container, programs: []string{"bwrap"}, marks: []string{"--unshare|-pid", "/new|root"}},
-	{
-		name: "gvisor", class: report.UserspaceKernel, programs: []string{"runsc"}, marks: []string{"gvisor.dev/gvisor|/runsc/boot"},
-		filters: func([]string) bool { return true },
-	},
-	{name: "qemu", class: report.MicroVM, programs: []string{"qemu-system-*", "qemu-kvm"}, marks: []string{"QEMU emulator| version"}, filters: qemuSandboxed},
-	{name: "firecracker", class: report.MicroVM, programs: []string{"firecracker", "firecracker-v*"}, marks: []string{"/firecracker|.socket"}},
-	{
-		name: "cloud-hypervisor", class: report.MicroVM, programs: []string{"cloud-hypervisor", "cloud-hypervisor-static*"},
-		marks: []string{"Launch a cloud-|hypervisor VMM"},
-	},
-	// libkrun is a library, and microsandbox has it linked in: see krun.
-	{name: "libkrun", class: report.MicroVM, marks: []string{"msb|_krun"}},
-}
-
-func byName(name string) known {
-	if i := slices.IndexFunc(table, func(k known) bool { return k.name == name }); i >= 0 {
-		return table[i]
-	}
-	return known{}
-}
-
-func qemuSandboxed(args []string) bool {
-	for i, arg := range args {
-		if strings.TrimLeft(arg, "-") == "sandbox" && i+1 < len(args) {
-			mode, _, _ := strings.Cut(args[i+1], ",")
-			return mode == "on" || mode == "enable=on"
-		}
-	}
-	return false
-}
 
 const deleted = " (deleted)"
 
@@ -80,24 +32,26 @@ func programName(path string) string {
 	return name
 }
 
-func byProgram(path string) (known, bool) {
+func byProgram(path string) (engine.Engine, bool) {
 	name := programName(path)
-	i := slices.IndexFunc(table, func(k known) bool {
-		return slices.ContainsFunc(k.programs, func(pattern string) bool {
+	k := engine.Find(func(k engine.Engine) bool {
+		return slices.ContainsFunc(k.Programs, func(pattern string) bool {
 			ok, _ := filepath.Match(pattern, name)
 			return ok
 		})
 	})
-	if i < 0 {
-		return known{}, false
-	}
-	return table[i], true
+	return k, k.Name != ""
+}
+
+// at returns the named engine, as the file at path.
+func at(name, path string) driver.Engine {
+	return driver.Engine{Name: name, Class: engine.Named(name).Class, Path: path}
 }
 
 // OfProgram returns the engine that a program's file is named after.
 func OfProgram(path string) driver.Engine {
 	k, _ := byProgram(path)
-	return driver.Engine{Name: k.name, Class: k.class, Path: path}
+	return at(k.Name, path)
 }
 
 // Around returns the sandbox of a workload that is a task of the host. Its
@@ -147,7 +101,7 @@ func Mediated(family host.Tasks) driver.Sandbox {
 			m := mediatorMember(t, e.Name)
 			if e.Class == report.MicroVM {
 				if shim, ok := kataShim(append(host.Tasks{t}, ancestors(t)...)); ok {
-					e = driver.Engine{Name: "kata", Class: report.MicroVM, Path: shim.Exe()}
+					e = at(engine.Kata, shim.Exe())
 				}
 			}
 			found = append(found, driver.Sandbox{Engine: e, Members: members(m, family)})
@@ -168,7 +122,7 @@ func mediator(t host.Task, family host.Tasks) (driver.Engine, bool) {
 	}
 	if !isSentry(t) {
 		if path, ok := krun(t); ok {
-			return driver.Engine{Name: "libkrun", Class: report.MicroVM, Path: path}, true
+			return at(engine.Libkrun, path), true
 		}
 		e := OfProgram(t.Exe())
 		return e, e.Class == report.MicroVM
@@ -179,7 +133,7 @@ func mediator(t host.Task, family host.Tasks) (driver.Engine, bool) {
 	if slices.ContainsFunc(above, isSentry) {
 		return driver.Engine{}, false
 	}
-	e := driver.Engine{Name: "gvisor", Class: report.UserspaceKernel}
+	e := at(engine.GVisor, "")
 	for _, p := range append(above[:min(1, len(above))], t) {
 		if OfProgram(p.Exe()).Name == e.Name {
 			e.Path = p.Exe()
@@ -189,9 +143,9 @@ func mediator(t host.Task, family host.Tasks) (driver.Engine, bool) {
 	return e, true
 }
 
-func mediatorMember(t host.Task, engine string) driver.Member {
-	k := byName(engine)
-	return driver.Member{Task: t, Role: evidence.Mediator, EngineFilter: k.filters != nil && k.filters(t.Args())}
+func mediatorMember(t host.Task, name string) driver.Member {
+	k := engine.Named(name)
+	return driver.Member{Task: t, Role: evidence.Mediator, EngineFilter: k.Filters != nil && k.Filters(t.Args())}
 }
 
 // krun reports whether a process is a libkrun VMM, and returns the file that

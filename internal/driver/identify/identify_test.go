@@ -1,4 +1,4 @@
-package engines
+package identify
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
 
@@ -34,9 +35,9 @@ func TestMarksOfInstalledEngines(t *testing.T) {
 			if path == "" {
 				t.Skipf("%s is not installed", program)
 			}
-			for _, k := range table {
-				if got, want := (proofs{}).is(path, k), k.name == OfProgram(path).Name; got != want {
-					t.Errorf("taken for %s: %v", k.name, got)
+			for _, k := range engine.All {
+				if got, want := (proofs{}).is(path, k), k.Name == OfProgram(path).Name; got != want && k.Shim == "" {
+					t.Errorf("taken for %s: %v", k.Name, got)
 				}
 			}
 		})

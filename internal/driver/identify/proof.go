@@ -1,4 +1,4 @@
-package engines
+package identify
 
 import (
 	"bytes"
@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
 
@@ -23,19 +24,19 @@ type proof struct {
 }
 
 // is reports whether the file at path is a build of the engine.
-func (seen proofs) is(path string, k known) bool {
+func (seen proofs) is(path string, k engine.Engine) bool {
 	st, err := os.Stat(path)
-	if err != nil || !st.Mode().IsRegular() || len(k.marks) == 0 {
+	if err != nil || !st.Mode().IsRegular() || len(k.Marks) == 0 {
 		return false
 	}
-	key := proof{host.IDOf(st), k.name}
+	key := proof{host.IDOf(st), k.Name}
 	if _, done := seen[key]; !done {
 		f, err := os.Open(path)
 		if err != nil {
 			return false
 		}
 		defer f.Close()
-		seen[key] = holdsMarks(io.LimitReader(f, maxProgram), k.marks)
+		seen[key] = holdsMarks(io.LimitReader(f, maxProgram), k.Marks)
 	}
 	return seen[key]
 }

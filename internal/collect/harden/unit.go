@@ -7,41 +7,30 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/collect/harden/wrapper"
+	"github.com/sandgauge/sandgauge/internal/driver/tighten"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 )
 
-// unitRoute puts the layers around the launcher, as a systemd unit would.
-type unitRoute struct{}
-
-func (unitRoute) obstacle(layer string) (report.Result, string) {
-	if layer != pidsLayer {
-		return "", ""
-	}
-	if _, err := cgroupParent(); err != nil {
-		return report.StackRedeploy, "TasksMax= in the unit that starts it would add it. It was not tried: " + err.Error() + "."
-	}
-	return "", ""
-}
-
-func (unitRoute) add(t *trial, layers []string) (err error) {
+// wrap puts the layers around the launcher, as a systemd unit would.
+func (t *trial) wrap(layers []string) (err error) {
 	var w wrapper.Settings
 	lines := []string{"[Service]"}
 	set := func(settings ...string) { lines = append(lines, settings...) }
 	for _, layer := range layers {
 		switch layer {
-		case seccompLayer:
-			w.Filter, err = compile(launcherFilter())
+		case tighten.Seccomp:
+			w.Filter, err = tighten.Compile(tighten.LauncherFilter())
 			// Without CAP_SYS_ADMIN, the kernel takes a filter only after it.
 			w.NoNewPrivs, t.Attested = true, append(t.Attested, layer)
-			set(fill(slices.Concat([]string{"SystemCallFilter=~" + neverNeeded[0]}, neverNeeded[1:]), "  ", ` \`),
+			set(tighten.Fill(slices.Concat([]string{"SystemCallFilter=~" + tighten.NeverNeeded[0]}, tighten.NeverNeeded[1:]), "  ", ` \`),
 				"SystemCallErrorNumber=EPERM", "SystemCallArchitectures=native")
-		case appArmorLayer:
-			w.AppArmor, t.Attested = t.profile, append(t.Attested, layer)
-			set("AppArmorProfile=" + profileName)
-		case seLinuxLayer:
-			w.SELinux = seLinuxLabel
-			set("SELinuxContext=" + seLinuxLabel)
-		case userNSLayer:
+		case tighten.AppArmor:
+			w.AppArmor, t.Attested = t.Profile, append(t.Attested, layer)
+			set("AppArmorProfile=" + tighten.ProfileName)
+		case tighten.SELinux:
+			w.SELinux = tighten.SELinuxLabel
+			set("SELinuxContext=" + tighten.SELinuxLabel)
+		case tighten.UserNS:
 			// PrivateUsers= maps root to root, so root must also give itself up.
 			if w.PrivateUsers = true; os.Geteuid() == 0 {
 				w.NoNewPrivs = true
@@ -52,14 +41,14 @@ func (unitRoute) add(t *trial, layers []string) (err error) {
 				}
 			}
 			set("PrivateUsers=yes")
-		case capDropLayer:
+		case tighten.CapDrop:
 			w.DropCaps, w.NoNewPrivs = true, true
 			set("CapabilityBoundingSet=")
-		case noNewPrivs:
+		case tighten.NoNewPrivs:
 			w.NoNewPrivs = true
-		case pidsLayer:
+		case tighten.Pids:
 			w.Cgroup, err = t.makeCgroup()
-			set(fmt.Sprint("TasksMax=", maxTasks))
+			set(fmt.Sprint("TasksMax=", tighten.MaxTasks))
 		}
 		if err != nil {
 			return err
@@ -69,6 +58,6 @@ func (unitRoute) add(t *trial, layers []string) (err error) {
 		set("NoNewPrivileges=yes")
 	}
 	t.target.Start = w.Start
-	t.paste("systemd", "Add to the unit that starts it (systemctl edit UNIT):", strings.Join(lines, "\n"))
+	t.Paste("systemd", "Add to the unit that starts it (systemctl edit UNIT):", strings.Join(lines, "\n"))
 	return nil
 }

@@ -1,4 +1,4 @@
-package harden
+package tighten
 
 import (
 	"encoding/json"
@@ -16,8 +16,8 @@ import (
 // only a known workload. It closes the primitives, and leaves the ceiling
 // unbounded.
 var (
-	// neverNeeded are calls that neither a launcher nor a workload needs.
-	neverNeeded = strings.Fields(`acct add_key bpf delete_module finit_module init_module io_uring_enter io_uring_register io_uring_setup
+	// NeverNeeded are calls that neither a launcher nor a workload needs.
+	NeverNeeded = strings.Fields(`acct add_key bpf delete_module finit_module init_module io_uring_enter io_uring_register io_uring_setup
 		kexec_file_load kexec_load keyctl open_by_handle_at perf_event_open reboot request_key swapoff swapon userfaultfd`)
 	// launcherOnly are calls that a launcher needs to build a sandbox.
 	launcherOnly = strings.Fields(`fsconfig fsmount fsopen fspick mount move_mount open_tree pivot_root ptrace setns umount2 unshare`)
@@ -32,21 +32,23 @@ func refuse(errno uint, names []string, args ...specs.LinuxSeccompArg) specs.Lin
 	return specs.LinuxSyscall{Names: names, Action: specs.ActErrno, ErrnoRet: &errno, Args: args}
 }
 
-func launcherFilter() *specs.LinuxSeccomp {
-	return &specs.LinuxSeccomp{DefaultAction: specs.ActAllow, Syscalls: []specs.LinuxSyscall{refuse(eperm, neverNeeded)}}
+// LauncherFilter goes around a launcher.
+func LauncherFilter() *specs.LinuxSeccomp {
+	return &specs.LinuxSeccomp{DefaultAction: specs.ActAllow, Syscalls: []specs.LinuxSyscall{refuse(eperm, NeverNeeded)}}
 }
 
-func workloadFilter() *specs.LinuxSeccomp {
+// WorkloadFilter goes around a workload.
+func WorkloadFilter() *specs.LinuxSeccomp {
 	return &specs.LinuxSeccomp{DefaultAction: specs.ActAllow, Syscalls: []specs.LinuxSyscall{
-		refuse(eperm, slices.Concat(neverNeeded, launcherOnly)),
+		refuse(eperm, slices.Concat(NeverNeeded, launcherOnly)),
 		refuse(eperm, []string{"clone"}, specs.LinuxSeccompArg{Value: cloneNewUser, ValueTwo: cloneNewUser, Op: specs.OpMaskedEqual}),
 		// No filter can see clone3's flags. ENOSYS makes libc fall back to clone.
 		refuse(enosys, []string{"clone3"}),
 	}}
 }
 
-// compile returns a filter as the kernel takes it.
-func compile(filter *specs.LinuxSeccomp) ([]byte, error) {
+// Compile returns a filter as the kernel takes it.
+func Compile(filter *specs.LinuxSeccomp) ([]byte, error) {
 	arch, err := seccomp.ParseArch(runtime.GOARCH)
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package harden
+package tighten
 
 import (
 	"encoding/json"
@@ -9,9 +9,9 @@ import (
 // A snippet is printed as it is, so it is laid out to fit a terminal.
 const snippetWidth = 78
 
-// fill joins words into lines. Each line but the first starts with indent, and
+// Fill joins words into lines. Each line but the first starts with indent, and
 // each but the last ends with suffix.
-func fill(words []string, indent, suffix string) string {
+func Fill(words []string, indent, suffix string) string {
 	var text strings.Builder
 	used := 0
 	for i, word := range words {
@@ -30,14 +30,19 @@ func fill(words []string, indent, suffix string) string {
 	return text.String()
 }
 
-// compactJSON indents v, but keeps each innermost list or object together.
-func compactJSON(v any) string {
+// CompactJSON indents v, but keeps each innermost list or object together.
+func CompactJSON(v any) string {
 	text, _ := json.MarshalIndent(v, "", "  ") // only maps and spec types come here
 	innermost := regexp.MustCompile(`(?m)^( *)("\w+": )?[\[{]\n[^\[\]{}]*[\]}]`)
 	return innermost.ReplaceAllStringFunc(string(text), func(block string) string {
 		indent := block[:len(block)-len(strings.TrimLeft(block, " "))]
 		words := strings.Fields(block)
 		words[0] = indent + words[0]
-		return fill(words, indent+"  ", "")
+		return Fill(words, indent+"  ", "")
 	})
+}
+
+// HereDocument returns a shell command with content as its input.
+func HereDocument(command, content string) string {
+	return command + " <<'END'\n" + strings.TrimSuffix(content, "\n") + "\nEND\n"
 }
