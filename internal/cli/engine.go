@@ -59,7 +59,7 @@ machine, and counts the fixes that the distribution has backported.`,
 					continue
 				}
 				t.Checks = append(upstream.Describe(t.Engine, "Give one, as in "+t.Engine.Name+"@VERSION or "+t.Engine.Name+"@installed."), db.Judge(t.Engine, o.asOf)...)
-				setPatching(&t)
+				assess.SetPatching(&t)
 				gaps = append(gaps, engineGap(db, &t, strings.Contains(arg, "@")))
 				targets = append(targets, t)
 			}
@@ -161,11 +161,4 @@ func engineGap(db *upstream.DB, t *report.Target, versioned bool) error {
 		t.Notes = append(t.Notes, note)
 	}
 	return nil
-}
-
-// setPatching gives a target that was not launched the one cell of the matrix
-// that a version decides.
-func setPatching(t *report.Target) {
-	rest := t.Checks.Where(func(c report.Check) bool { return !strings.HasPrefix(c.ID, "matrix/") })
-	t.Checks = append(report.Checks{assess.Matrix(rest).Get("matrix/patching")}, rest...)
 }

@@ -48,7 +48,7 @@ ID, list them all.`,
 func checkIDs() []string {
 	var ids []string
 	for _, e := range render.Entries() {
-		ids = append(ids, e.ID)
+		ids = append(ids, string(e.ID))
 	}
 	return ids
 }
@@ -56,14 +56,14 @@ func checkIDs() []string {
 func (a *app) entries(id string) ([]catalog.Entry, error) {
 	found := slices.DeleteFunc(render.Entries(), func(e catalog.Entry) bool {
 		return !slices.ContainsFunc([]string{id, strings.TrimSuffix(id, "/") + "/*", "*/" + id}, func(pattern string) bool {
-			ok, _ := path.Match(strings.ToLower(pattern), e.ID)
+			ok, _ := path.Match(strings.ToLower(pattern), string(e.ID))
 			return ok
 		})
 	})
 	if len(found) > 0 {
 		return found, nil
 	}
-	name := strings.TrimPrefix(id, "cve/")
+	name := strings.TrimPrefix(id, string(catalog.CVEFamily.ID("")))
 	if upper := strings.ToUpper(name); name != id || strings.HasPrefix(upper, "CVE-") || strings.HasPrefix(upper, "GHSA-") {
 		return a.advisoryEntries(name)
 	}
@@ -82,8 +82,8 @@ func (a *app) advisoryEntries(name string) ([]catalog.Entry, error) {
 			if !slices.ContainsFunc(append([]string{advisory.ID}, advisory.Aliases...), func(id string) bool { return strings.EqualFold(id, name) }) {
 				continue
 			}
-			e, _ := catalog.Lookup("cve/" + advisory.ID)
-			e.ID, e.What = "cve/"+advisory.ID, fmt.Sprintf("Whether this flaw in %s affects the build. %s", engine.Name, advisory.Summary)
+			e, _ := catalog.Lookup(catalog.CVEFamily.ID(advisory.ID))
+			e.ID, e.What = catalog.CVEFamily.ID(advisory.ID), fmt.Sprintf("Whether this flaw in %s affects the build. %s", engine.Name, advisory.Summary)
 			if advisory.Class != "" {
 				e.What += fmt.Sprintf(" Class: %s (%s).", strings.TrimSpace(advisory.Extent+" "+advisory.Class), advisory.ClassSource)
 			}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/files/userfile"
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/judge/diff"
 	"github.com/sandgauge/sandgauge/internal/judge/policy"
 	"github.com/sandgauge/sandgauge/internal/render"
@@ -113,14 +114,14 @@ func (a *app) openPolicy(path string, seen []report.Target) (*policy.Policy, err
 	if err != nil {
 		return nil, err
 	}
-	var cves []string
+	var cves []report.ID
 	for _, engine := range db.Engines {
 		for _, advisory := range engine.Advisories {
-			cves = append(cves, "cve/"+advisory.ID)
+			cves = append(cves, catalog.CVEFamily.ID(advisory.ID))
 		}
 	}
 	for _, t := range seen {
-		for _, c := range t.Checks.Family("cve") {
+		for _, c := range t.Checks.Family(catalog.CVEFamily) {
 			cves = append(cves, c.ID)
 		}
 	}

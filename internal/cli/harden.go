@@ -11,6 +11,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/collect/harden"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/assess"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/render"
 )
 
@@ -75,7 +76,7 @@ sandbox before and after. No setting of the host is changed.`,
 			if err := unmeasured(targets, results); err != nil {
 				return err
 			}
-			if untried := judged[0].Checks.Family("layer").With(report.Off, report.Unmeasured); len(untried) > 0 && judged[0].Recipe == nil {
+			if untried := judged[0].Checks.Family(catalog.LayerFamily).With(report.Off, report.Unmeasured); len(untried) > 0 && judged[0].Recipe == nil {
 				return fail(exitUnmeasured, fmt.Errorf("%s: no layer could be tried", judged[0].Name))
 			}
 			return nil

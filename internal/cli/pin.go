@@ -13,6 +13,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/advisory/gitrepo"
 	"github.com/sandgauge/sandgauge/internal/advisory/pin"
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/assess"
 	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 	"github.com/sandgauge/sandgauge/internal/render"
 	"github.com/sandgauge/sandgauge/internal/text/suggest"
@@ -58,7 +59,7 @@ in the repository is run.`,
 				return fail(exitUnmeasured, fmt.Errorf("%s: %w", args[0], err))
 			}
 			t := history.Judge(db, f.asOf)
-			setPatching(&t)
+			assess.SetPatching(&t)
 			if err := a.emit(&f.output, f.newReport(db.Date(), []report.Target{t})); err != nil || history.Pin.Value != "" {
 				return err
 			}

@@ -17,9 +17,9 @@ import (
 	"github.com/sandgauge/sandgauge/internal/text/suggest"
 )
 
-// deskView returns the text view of the command that made all of a report's
+// textViewFor returns the text view of the command that made all of a report's
 // targets, or nil if they were launched or come from several commands.
-func deskView(r *report.Report) render.Func {
+func textViewFor(r *report.Report) render.Func {
 	if r.Coverage != nil {
 		return render.Fleet
 	}
@@ -37,40 +37,21 @@ func (f *reportFlags) refreshed(saved *report.Report, db *upstream.DB) *report.R
 	var warnings []string
 	for i := range saved.Targets {
 		t := &saved.Targets[i]
-		if t.Driver == study.Driver || t.Driver == fuzzing.Driver {
-			continue // the first is of the paper's day, and the second has no build
+		if frozen(t) {
+			continue
 		}
-		fresh := pin.Rejudge(db, *t, f.asOf)
-		kept := t.Checks.Where(func(c report.Check) bool { return !upstream.Owns(c.ID) })
-		// The report may come from a machine that knew of an advisory which this one
-		// does not. Dropping it would pass for a fix.
-		for _, c := range t.Checks.Family("cve").With(report.Affected, report.Unknown) {
-			if db.Find(c.Name()) == nil {
-				kept = append(kept, c)
-				doubtVerdict(fresh, c)
-				warnings = append(warnings, fmt.Sprintf("%s is not in this database; %s keeps its saved result.", c.Name(), t.Name))
-			}
+		for _, c := range db.Refresh(t, pin.Rejudge(db, *t, f.asOf)) {
+			warnings = append(warnings, fmt.Sprintf("%s is not in this database; %s keeps its saved result.", c.Name(), t.Name))
 		}
-		t.Checks = slices.Concat(kept, fresh)
 		if t.Driver == engineDriver || t.Driver == pin.Driver {
-			setPatching(t)
+			assess.SetPatching(t)
 		} else {
-			assess.SetMatrix(t)
+			assess.SetAnswers(t)
 		}
 	}
 	r := f.newReport(db.Date(), saved.Targets)
 	r.Warnings = append(r.Warnings, warnings...)
 	return r
-}
-
-// doubtVerdict keeps a build from being called current while cve stands.
-func doubtVerdict(checks report.Checks, cve report.Check) {
-	for i, c := range checks {
-		if c.ID == "cadence/verdict" && (c.Result == report.Current || c.Result == report.Moderate) {
-			checks[i] = report.Check{ID: c.ID, Result: report.Unmeasured, Best: c.Result, Worst: report.Frozen, Remedy: c.Remedy,
-				Reason: cve.Name() + " is in the saved report and not in this database. Import it."}
-		}
-	}
 }
 
 // emitOnly writes the report with nothing but the checks that --only names. A
@@ -80,20 +61,20 @@ func (a *app) emitOnly(f *reportFlags, r *report.Report) error {
 	if err != nil {
 		return err
 	}
-	var ids []string
+	var ids []report.ID
 	for _, pattern := range f.only {
 		matched, err := expandOnly(strings.TrimSpace(pattern), r, db)
 		if err != nil {
 			return err
 		}
-		ids = append(ids, slices.DeleteFunc(matched, func(id string) bool { return slices.Contains(ids, id) })...)
+		ids = append(ids, slices.DeleteFunc(matched, func(id report.ID) bool { return slices.Contains(ids, id) })...)
 	}
 	gaps := 0
 	for i := range r.Targets {
 		t := &r.Targets[i]
 		var checks report.Checks
 		for _, id := range ids {
-			c := onlyCheck(t, id, db)
+			c := db.Saved(t, id, frozen(t))
 			if checks = append(checks, c); c.Result == report.Unmeasured {
 				gaps++
 			}
@@ -107,46 +88,19 @@ func (a *app) emitOnly(f *reportFlags, r *report.Report) error {
 	return fail(exitUnmeasured, fmt.Errorf("not measured: %d of %d results", gaps, len(ids)*len(r.Targets)))
 }
 
-func onlyCheck(t *report.Target, id string, db *upstream.DB) report.Check {
-	c := t.Checks.Get(id)
-	name, isCVE := strings.CutPrefix(id, "cve/")
-	if !isCVE || c.Result != report.Unmeasured {
-		return c
-	}
-	advisory := db.Find(name)
-	if advisory != nil { // the report may be from before it had its CVE number
-		for _, old := range t.Checks.Family("cve") {
-			if advisory.Is(old.Name()) {
-				old.ID = id
-				return old
-			}
-		}
-	}
-	own := db.Project(t.Engine.Name)
-	switch {
-	case t.Engine.Name == "":
-		c.Result, c.Reason = report.Unknown, "The engine is not known."
-	case advisory == nil:
-		c.Reason = "Neither this target's report nor the database has it. Import it, and add --refresh."
-	case own == nil || !slices.ContainsFunc(own.Advisories, func(a upstream.Advisory) bool { return a.Is(name) }):
-		c.Result, c.Reason = report.NotAffected, "It is a flaw of another engine."
-	case t.Driver == study.Driver || t.Driver == fuzzing.Driver:
-		c.Result, c.Reason = report.Unknown, "This target is not judged again."
-	default:
-		c.Reason = "The report was judged without this advisory. Add --refresh."
-	}
-	return c
-}
+// frozen reports whether a target is never judged again: it is of the paper's
+// day, or has no build.
+func frozen(t *report.Target) bool { return t.Driver == study.Driver || t.Driver == fuzzing.Driver }
 
 // expandOnly returns the ids that one value of --only stands for.
-func expandOnly(pattern string, r *report.Report, db *upstream.DB) ([]string, error) {
+func expandOnly(pattern string, r *report.Report, db *upstream.DB) ([]report.ID, error) {
 	if upper := strings.ToUpper(pattern); strings.HasPrefix(upper, "CVE-") || strings.HasPrefix(upper, "GHSA-") {
-		pattern = "cve/" + pattern
+		pattern = string(catalog.CVEFamily.ID(pattern))
 	}
 	if _, err := path.Match(pattern, ""); err != nil {
 		return nil, fmt.Errorf("--only: %q is not a pattern", pattern)
 	}
-	name, isCVE := strings.CutPrefix(pattern, "cve/")
+	name, isCVE := report.ID(pattern).Name(), report.ID(pattern).In(catalog.CVEFamily)
 	if advisory := db.Find(name); isCVE && advisory != nil {
 		switch {
 		case advisory.Withdrawn:
@@ -154,19 +108,19 @@ func expandOnly(pattern string, r *report.Report, db *upstream.DB) ([]string, er
 		case advisory.Disclosed.After(r.AsOf):
 			return nil, fail(exitUnmeasured, fmt.Errorf("%s was disclosed on %s, and the report is as of %s; use --refresh, with no --as-of", advisory.ID, advisory.Disclosed, r.AsOf))
 		}
-		return []string{"cve/" + advisory.ID}, nil
+		return []report.ID{catalog.CVEFamily.ID(advisory.ID)}, nil
 	}
 
-	var ids []string
-	add := func(id string) {
-		if ok, _ := path.Match(strings.ToLower(pattern), strings.ToLower(id)); ok && !slices.Contains(ids, id) {
+	var ids []report.ID
+	add := func(id report.ID) {
+		if ok, _ := path.Match(strings.ToLower(pattern), strings.ToLower(string(id))); ok && !slices.Contains(ids, id) {
 			ids = append(ids, id)
 		}
 	}
 	for _, t := range r.Targets {
 		if p := db.Project(t.Engine.Name); p != nil {
 			for _, advisory := range p.Known(r.AsOf) {
-				add("cve/" + advisory.ID)
+				add(catalog.CVEFamily.ID(advisory.ID))
 			}
 		}
 		for _, c := range t.Checks {
@@ -184,7 +138,7 @@ func expandOnly(pattern string, r *report.Report, db *upstream.DB) ([]string, er
 		return nil, fail(exitUnmeasured, fmt.Errorf("%q is not in the advisory database of %s, so no target can be cleared of it; "+
 			"run sandgauge db update, or write an advisory of your own (see sandgauge db import --help)", name, db.Date()))
 	}
-	var known []string
+	var known []report.ID
 	for _, entry := range catalog.All() {
 		known = append(known, entry.ID)
 		add(entry.ID)

@@ -75,7 +75,7 @@ func publicNames() []string {
 	names := commandNames(new(app).root())
 	for _, e := range catalog.All() {
 		for _, result := range slices.Concat(e.Scale...) {
-			names = append(names, "check "+e.ID+" "+string(result))
+			names = append(names, "check "+string(e.ID)+" "+string(result))
 		}
 	}
 	for _, d := range target.Drivers() {

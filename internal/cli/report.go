@@ -52,7 +52,7 @@ unless --refresh judges its CVEs and cadence again with today's database.
 			if len(f.only) > 0 {
 				return a.emitOnly(&f, r)
 			}
-			f.text = deskView(r)
+			f.text = textViewFor(r)
 			return a.emit(&f.output, r)
 		},
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/collect/target"
 	"github.com/sandgauge/sandgauge/internal/files/config"
 	"github.com/sandgauge/sandgauge/internal/files/stored"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 )
 
@@ -125,7 +126,7 @@ func TestStoredEvidenceOpensWhole(t *testing.T) {
 	again := d.document("again.json").Report
 	for i, target := range d.document("report.json").Report.Targets {
 		for _, family := range []string{"engine", "primitive", "surface", "exposure", "leak", "layer"} {
-			for _, was := range target.Checks.Family(family) {
+			for _, was := range target.Checks.Family(report.Family(family)) {
 				if now := again.Targets[i].Checks.Get(was.ID); now.Result != was.Result || now.Value != was.Value {
 					t.Errorf("%s: %+v became %+v", target.Name, was, now)
 				}

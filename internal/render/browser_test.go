@@ -65,6 +65,9 @@ const pageFaults = `(() => {
 // TestPageInChromium lays the page out with scripts off. To look at it, name a
 // folder in SANDGAUGE_SCREENSHOTS.
 func TestPageInChromium(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts a browser")
+	}
 	program, err := exec.LookPath("chromium")
 	if err != nil {
 		t.Skip("chromium is not installed")

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
 // factWidth is that of the labels in the views of builds and repositories.
@@ -64,20 +65,20 @@ func (p *Page) amount(label string, c report.Check) {
 // Engines writes the CVE history, cadence and fuzzing of each build.
 func Engines(w io.Writer, r *report.Report, opt Options) error {
 	return desk(w, r, opt, func(p *Page, t report.Target) {
-		tier := t.Checks.Get("fuzzing/tier")
+		tier := t.Checks.Get(catalog.FuzzingTier)
 		if tier.Result == report.Unmeasured {
 			p.Paragraph("? ", tier.Reason)
 			return
 		}
 		if t.Engine.Version == "" {
-			p.fact("Patch cadence", Cell{Text: "? No version. " + t.Checks.Get("engine/version").Reason}, "")
+			p.fact("Patch cadence", Cell{Text: "? No version. " + t.Checks.Get(catalog.EngineVersion).Reason}, "")
 		} else {
 			p.cadence(t)
 		}
 		p.history(t)
 		p.lag(t)
 		p.fact("Fuzzing", Cell{Text: "tier " + Amount(tier)}, tier.Reason)
-		if c := t.Checks.Get("fuzzing/structurally-unmeasured"); Amount(c) == "1" {
+		if c := t.Checks.Get(catalog.NobodyLooked); Amount(c) == "1" {
 			p.fact("", Cell{"structurally unmeasured", Unknown}, c.Reason)
 		}
 		if t.Engine.Version != "" {
@@ -85,14 +86,14 @@ func Engines(w io.Writer, r *report.Report, opt Options) error {
 			return
 		}
 		start := report.DateOf(r.AsOf.Time().AddDate(-2, 0, 0))
-		p.advisories("Disclosed in the last 24 months", t.Checks.Family("cve").Where(func(c report.Check) bool {
+		p.advisories("Disclosed in the last 24 months", t.Checks.Family(catalog.CVEFamily).Where(func(c report.Check) bool {
 			return c.Advisory != nil && (c.Advisory.Disclosed.IsZero() || !start.After(c.Advisory.Disclosed))
 		}), false)
 	})
 }
 
 func (p *Page) cadence(t report.Target) {
-	verdict := t.Checks.Get("cadence/verdict")
+	verdict := t.Checks.Get(catalog.CadenceVerdict)
 	answer := Cell{string(verdict.Result), ToneOf(verdict)}
 	if verdict.Best != "" {
 		answer.Text = fmt.Sprintf("unmeasured: between %s and %s", verdict.Best, verdict.Worst)
@@ -101,50 +102,47 @@ func (p *Page) cadence(t report.Target) {
 	if verdict.Remedy != "" {
 		p.fact("Next", Cell{verdict.Remedy, Strong}, "")
 	}
-	for _, line := range [][2]string{{"Days since bump", "days-since-bump"}, {"Days unpatched", "days-unpatched"}, {"Releases missed", "releases-missed"}} {
-		if c := t.Checks.Get("cadence/" + line[1]); c.Result == report.Measured {
-			p.amount(line[0], c)
+	for _, line := range []Line{{Label: "Days since bump", Check: catalog.DaysSinceBump}, {Label: "Days unpatched", Check: catalog.DaysUnpatched}, {Label: "Releases missed", Check: catalog.ReleasesMissed}} {
+		if c := t.Checks.Get(line.Check); c.Result == report.Measured {
+			p.amount(line.Label, c)
 		}
 	}
 }
 
 func (p *Page) history(t report.Target) {
-	total := t.Checks.Get("history/total")
+	total := t.Checks.Get(catalog.CVECount)
 	if total.Result != report.Measured {
 		p.amount("CVEs in 24 months", total)
 		return
 	}
 	var classes []string
-	for _, class := range [][2]string{
-		{"escape", "Escape"}, {"host-leak", "HostLeak"}, {"host-dos", "HostDoS"}, {"peer-dos", "PeerDoS"},
-		{"internal-esc", "InternalEsc"}, {"other", "other"}, {"unclassified", "unclassified"},
-	} {
-		if n := Amount(t.Checks.Get("history/" + class[0])); n != "0" || class[0] == "escape" {
-			classes = append(classes, n+" "+class[1])
+	for _, class := range catalog.AdvisoryClasses {
+		if n := Amount(t.Checks.Get(class.ID)); n != "0" || class.ID == catalog.EscapeCount {
+			classes = append(classes, n+" "+cmp.Or(class.Class, class.ID.Name()))
 		}
 	}
-	p.fact("CVEs in 24 months", Cell{Text: Amount(total) + ": " + strings.Join(classes, ", ")}, t.Checks.Get("history/escape").Reason)
+	p.fact("CVEs in 24 months", Cell{Text: Amount(total) + ": " + strings.Join(classes, ", ")}, t.Checks.Get(catalog.EscapeCount).Reason)
 }
 
 func (p *Page) lag(t report.Target) {
-	model, median := t.Checks.Get("cadence/model"), t.Checks.Get("cadence/upstream-lag")
+	model, median := t.Checks.Get(catalog.DisclosureModel), t.Checks.Get(catalog.UpstreamLag)
 	if model.Result != report.Measured {
 		return // there is no advisory, as the line before has said
 	}
-	figures := "N " + Amount(t.Checks.Get("cadence/upstream-lag-n"))
+	figures := "N " + Amount(t.Checks.Get(catalog.UpstreamLagCount))
 	if median.Result == report.Measured {
-		figures += fmt.Sprintf(", P50 %s, P95 %s", Amount(median), Amount(t.Checks.Get("cadence/upstream-lag-p95")))
+		figures += fmt.Sprintf(", P50 %s, P95 %s", Amount(median), Amount(t.Checks.Get(catalog.UpstreamLagP95)))
 	}
 	p.fact("Upstream lag", Cell{Text: figures}, median.Reason)
 	p.fact("Disclosure", Cell{Text: model.Text()}, model.Reason)
 }
 
 func (p *Page) openAdvisories(t report.Target) {
-	cves := t.Checks.Family("cve")
+	cves := t.Checks.Family(catalog.CVEFamily)
 	p.advisories("Affected by", cves.With(report.Affected), false)
 	// With a version that cannot be compared every one is unknown, for the one
 	// reason that the verdict has given.
-	if t.Checks.Get("cadence/days-unpatched").Result == report.Measured {
+	if t.Checks.Get(catalog.DaysUnpatched).Result == report.Measured {
 		p.advisories("May be affected by", cves.With(report.Unknown), true)
 	}
 	if spared := cves.With(report.NotAffected); len(spared) > 0 {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
-	"github.com/sandgauge/sandgauge/internal/judge/diff"
 )
 
 // gateEntries describes what a gate requires beside the checks.
@@ -21,7 +20,7 @@ var gateEntries = []catalog.Entry{
 		What:   "Whether a target that the gate needs is in the report, and gave a result.",
 		Why:    "A sandbox that was not measured would otherwise pass for one with nothing wrong.",
 		Limits: "Targets are matched by name.",
-		Remedy: "Mend the launch, or audit the target under the name that the baseline or the policy has.",
+		Remedy: "Fix the launch, or audit the target under the name that the baseline or the policy has.",
 	},
 	{
 		ID:     report.GateDatabaseAge,
@@ -35,7 +34,7 @@ var gateEntries = []catalog.Entry{
 		What:   "Whether a waiver in the policy has expired.",
 		Why:    "A risk that was accepted for a while should be looked at again.",
 		Limits: "A waiver holds to the end of its last day, in UTC.",
-		Remedy: "Mend what it covered and remove it, or give it a new date.",
+		Remedy: "Fix what it covered and remove it, or give it a new date.",
 	},
 }
 
@@ -43,7 +42,7 @@ var gateEntries = []catalog.Entry{
 func Entries() []catalog.Entry { return slices.Concat(catalog.All(), gateEntries) }
 
 // EntryFor describes a check or one of the gate's own ids.
-func EntryFor(id string) (catalog.Entry, bool) {
+func EntryFor(id report.ID) (catalog.Entry, bool) {
 	if i := slices.IndexFunc(gateEntries, func(e catalog.Entry) bool { return e.ID == id }); i >= 0 {
 		return gateEntries[i], true
 	}
@@ -63,11 +62,11 @@ func results(e catalog.Entry) string {
 	switch order := strings.Join(levels, ", then "); {
 	case len(levels) == 0:
 		return ""
-	case e.Direction == catalog.LowerIsBetter && len(levels) > 1:
+	case e.Value.IsCount() && len(levels) > 1:
 		return order + ". A lower number is better."
-	case e.Direction == catalog.LowerIsBetter:
+	case e.Value.IsCount():
 		return "A number; lower is better."
-	case diff.Informational(e.ID):
+	case catalog.Informational(e.ID):
 		return "A value, for information: a change in it is never a regression."
 	case len(levels) == 1:
 		return "A value. A move to the host's kernel, or out of any sandbox, is a regression."
@@ -94,7 +93,7 @@ func Explain(w io.Writer, entries []catalog.Entry, opt Options) error {
 		if i > 0 {
 			p.Blank()
 		}
-		title := e.ID
+		title := string(e.ID)
 		if e.Axis != "" {
 			title += " (axis " + e.Axis + ")"
 		}
@@ -119,9 +118,8 @@ func Reference() string {
 	var families grouped
 	byID := map[string]catalog.Entry{}
 	for _, e := range Entries() {
-		family, _, _ := strings.Cut(e.ID, "/")
-		families.add(e.ID, family)
-		byID[e.ID] = e
+		families.add(string(e.ID), string(e.ID.Family()))
+		byID[string(e.ID)] = e
 	}
 	var links []string
 	for _, family := range families.sentences {

@@ -55,12 +55,12 @@ func Fleet(w io.Writer, r *report.Report, opt Options) error {
 	}
 	if len(measured) > 0 {
 		p.Blank()
-		p.grid(measured, MatrixLines)
+		p.grid(measured, questionLines())
 	}
 	p.findings(&brief, opt.Verbose)
 	if len(measured) > 0 {
 		p.Heading("The six axes")
-		p.grid(measured, AxisLines)
+		p.grid(measured, axisLines())
 	}
 	if opt.Verbose {
 		p.reasons(measured)

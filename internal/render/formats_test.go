@@ -108,7 +108,7 @@ func poison(v reflect.Value, text string) {
 
 func poisoned(t testing.TB, text string) *report.Report {
 	r := everyOutcome(t)
-	r.Targets[0].Checks = append(r.Targets[0].Checks, fake.Is("cve/"+text, report.Affected), report.Measure("x/"+text, text, ""), fake.Is("x/y", report.Result(text)))
+	r.Targets[0].Checks = append(r.Targets[0].Checks, fake.Is(report.ID("cve/"+text), report.Affected), report.Measure(report.ID("x/"+text), text, ""), fake.Is("x/y", report.Result(text)))
 	poison(reflect.ValueOf(r), text)
 	return r
 }

@@ -30,8 +30,8 @@ func Headline(r *report.Report) string {
 	var ids []string
 	seen := map[string]bool{}
 	for _, q := range r.Gate.With(r.Gate.Status) {
-		if !seen[q.Check] && q.Status != report.Passed {
-			seen[q.Check], ids = true, append(ids, q.Check)
+		if !seen[string(q.Check)] && q.Status != report.Passed {
+			seen[string(q.Check)], ids = true, append(ids, string(q.Check))
 		}
 	}
 	if len(ids) == 0 {
@@ -111,7 +111,7 @@ func Next(q report.Requirement) string {
 // Sentence says all of a requirement: what was found, what was required, and
 // what to do.
 func Sentence(g *report.Gate, q report.Requirement) string {
-	return Plain(join(fmt.Sprintf("%s: found %s; required %s (%s).", join(q.Target, q.Check), q.Found, q.Required, Rule(g, q)), q.Reason, Next(q)))
+	return Plain(join(fmt.Sprintf("%s: found %s; required %s (%s).", join(q.Target, string(q.Check)), q.Found, q.Required, Rule(g, q)), q.Reason, Next(q)))
 }
 
 // ChangeSentence says which way a check moved.
@@ -204,7 +204,7 @@ func (p *Page) gate(r *report.Report, verbose bool) {
 		p.Heading("Requirements")
 	}
 	for _, q := range list {
-		p.Row(widths, StatusCell(q.Status), Cell{join(q.Target, q.Check), Strong})
+		p.Row(widths, StatusCell(q.Status), Cell{join(q.Target, string(q.Check)), Strong})
 		detail("Found: " + join(q.Found+".", q.Reason))
 		detail(fmt.Sprintf("Required: %s (%s).", q.Required, Rule(r.Gate, q)))
 		if q.Waiver != nil {

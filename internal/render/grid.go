@@ -36,16 +36,16 @@ func (p *Page) grid(targets []report.Target, lines []Line) {
 	}
 }
 
-// axes writes the AxisLines, which as columns need three tables.
+// axes writes the axisLines, which as columns need three tables.
 func (p *Page) axes(targets []report.Target) {
 	if len(targets) <= sideBySide {
-		p.grid(targets, AxisLines)
+		p.grid(targets, axisLines())
 		return
 	}
 	engine := Line{Label: "Engine", Cell: func(t report.Target) Cell {
 		return Cell{Text: cmp.Or(strings.TrimSpace(t.Engine.Name+" "+t.Engine.Version), "?")}
 	}}
-	for i, lines := range [][]Line{sandboxLines, {layersLine}, slices.Concat([]Line{engine}, upstreamLines)} {
+	for i, lines := range [][]Line{sandboxLines(), {layersLine}, slices.Concat([]Line{engine}, upstreamLines)} {
 		if i > 0 {
 			p.Blank()
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
 // Harden writes the report of the harden command: a target, followed by its
@@ -17,7 +18,7 @@ func Harden(w io.Writer, r *report.Report, opt Options) error {
 	p.failures(r.Targets)
 	if t.Error == "" {
 		p.Heading("The layers of " + t.Name)
-		for _, c := range t.Checks.Family("layer") {
+		for _, c := range t.Checks.Family(catalog.LayerFamily) {
 			p.Row([]int{14, 16, Width - 30}, Cell{Text: c.Name()}, Cell{string(c.Result), ToneOf(c)}, Cell{Text: c.Reason})
 		}
 	}
@@ -27,7 +28,7 @@ func Harden(w io.Writer, r *report.Report, opt Options) error {
 		p.Heading("Before and after")
 		before, after := t, r.Targets[len(r.Targets)-1]
 		before.Name, before.Engine, after.Name, after.Engine = "before", report.Engine{}, "after", report.Engine{}
-		p.grid([]report.Target{before, after}, slices.Concat(MatrixLines, AxisLines))
+		p.grid([]report.Target{before, after}, slices.Concat(questionLines(), axisLines()))
 	case t.Error == "":
 		p.Blank()
 		p.Paragraph("", "No layer was added, so there is nothing to paste.")

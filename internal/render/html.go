@@ -12,6 +12,8 @@ import (
 	"unicode"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/judge/findings"
 )
 
 var (
@@ -43,7 +45,7 @@ type htmlPage struct {
 	Preamble, NotChecked string
 	Questions            []string
 	Targets              []htmlTarget
-	Findings, Further    []Finding
+	Findings, Further    []findings.Finding
 
 	Exposures, Primitives, Leaks *grid
 	Syscalls                     *syscallChart
@@ -82,17 +84,17 @@ func HTML(w io.Writer, r *report.Report, opt Options) error {
 		return err
 	}
 	page := htmlPage{
-		Report: r, Style: template.CSS(pageStyle), Preamble: preamble(r), NotChecked: notChecked(r), Findings: Findings(r),
-		Exposures:  newGrid(r.Targets, "exposure", exposureMark, exposureCell, exposureLegend),
-		Primitives: newGrid(r.Targets, "primitive", primitiveMark, primitivesCell, primitiveLegend),
-		Leaks:      newGrid(r.Targets, "leak", leakMark, leaksCell, leakLegend),
+		Report: r, Style: template.CSS(pageStyle), Preamble: preamble(r), NotChecked: notChecked(r), Findings: findings.OfReport(r),
+		Exposures:  newGrid(r.Targets, catalog.ExposureFamily, exposureMark, familyCell(catalog.ExposureFamily), exposureLegend),
+		Primitives: newGrid(r.Targets, catalog.PrimitiveFamily, primitiveMark, primitivesCell, primitiveLegend),
+		Leaks:      newGrid(r.Targets, catalog.LeakFamily, leakMark, leaksCell, leakLegend),
 		Syscalls:   newSyscallChart(r.Targets), Stacks: newStacks(r.Targets),
 		Timelines: newTimelines(r, opt.Released), Fuzzing: newFuzzRows(r.Targets),
 	}
 	if len(page.Findings) > topFindings+1 {
 		page.Findings, page.Further = page.Findings[:topFindings], page.Findings[topFindings:]
 	}
-	for _, line := range MatrixLines {
+	for _, line := range questionLines() {
 		page.Questions = append(page.Questions, line.Label)
 	}
 	for i, t := range r.Targets {
@@ -117,7 +119,7 @@ func anchor(target int) string { return fmt.Sprintf("t%d", target+1) }
 
 func newHTMLTarget(i int, t report.Target) htmlTarget {
 	h := htmlTarget{Target: t, Anchor: anchor(i), Label: EngineLabel(t), Whose: whoseSettings[t.Settings]}
-	for _, line := range MatrixLines {
+	for _, line := range questionLines() {
 		c := t.Checks.Get(line.Check)
 		h.Answers = append(h.Answers, htmlAnswer{line.Cell(t), line.Label, h.Anchor + "-" + c.Name(), cellReason(c), c.Remedy})
 	}
@@ -128,7 +130,7 @@ func newHTMLTarget(i int, t report.Target) htmlTarget {
 			detail = join(advisoryClass(a)+".", a.Summary, detail)
 		}
 		fmt.Fprintf(&rows, "\n<tr><th scope=\"row\"><code>%s</code></th><td>%s</td><td>%s</td></tr>",
-			html.EscapeString(c.ID), chip(Cell{c.Describe(), ToneOf(c)}), html.EscapeString(detail))
+			html.EscapeString(string(c.ID)), chip(Cell{c.Describe(), ToneOf(c)}), html.EscapeString(detail))
 	}
 	h.Rows = template.HTML(rows.String())
 	return h
@@ -141,12 +143,12 @@ func advisoryClass(a *report.Advisory) string {
 	return join(a.Extent, a.Class, "("+a.ClassSource+")")
 }
 
-// anyMeasured reports whether some target has a result in one of the families. A
+// anyMeasured reports whether some target has a result for one of the checks or families. A
 // picture of nothing but question marks is replaced by one sentence.
-func anyMeasured(targets []report.Target, prefixes ...string) bool {
+func anyMeasured(targets []report.Target, ids ...report.ID) bool {
 	return slices.ContainsFunc(targets, func(t report.Target) bool {
 		return slices.ContainsFunc(t.Checks, func(c report.Check) bool {
-			return c.Result != report.Unmeasured && slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(c.ID, p) })
+			return c.Result != report.Unmeasured && (slices.Contains(ids, c.ID) || slices.Contains(ids, c.ID.Family().Every()))
 		})
 	})
 }

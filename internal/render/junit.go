@@ -7,7 +7,7 @@ import (
 	"io"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
-	"github.com/sandgauge/sandgauge/internal/judge/diff"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
 type junitCounts struct {
@@ -100,16 +100,16 @@ func JUnit(w io.Writer, r *report.Report, _ Options) error {
 func (all *junitSuites) checks(targets []report.Target) {
 	for _, t := range targets {
 		if t.Error != "" || len(t.Checks) == 0 {
-			all.add(t.Name, report.GateTarget, report.Unproven, join("It gave no result.", t.Error))
+			all.add(t.Name, string(report.GateTarget), report.Unproven, join("It gave no result.", t.Error))
 		}
 		for _, c := range t.Checks {
 			status := report.Passed
-			if c.Result == report.Unmeasured || c.Result == report.Skipped {
+			if catalog.SeverityOf(c) == catalog.NotKnown || c.Result == report.Skipped {
 				status = report.Waived
-			} else if diff.Bad(c) {
+			} else if catalog.FallsShort(c) {
 				status = report.Failed
 			}
-			all.add(t.Name, c.ID, status, checkSentence(t, c))
+			all.add(t.Name, string(c.ID), status, checkSentence(t, c))
 		}
 	}
 }
@@ -119,7 +119,7 @@ func (all *junitSuites) gate(r *report.Report) {
 		all.add(q.Target, fmt.Sprintf("%s (%s)", q.Check, q.Origin), q.Status, Sentence(r.Gate, q))
 	}
 	if len(r.Gate.Requirements) == 0 {
-		all.add("", report.GateTarget, report.Unproven, Against(r))
+		all.add("", string(report.GateTarget), report.Unproven, Against(r))
 	}
 	for _, warning := range r.Gate.Warnings {
 		all.add("", "warning", report.Waived, warning)

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/findings"
 )
 
 // mostRows keeps a table of changes or failures fit for a comment on a pull
@@ -137,14 +138,14 @@ func Markdown(w io.Writer, r *report.Report, opt Options) error {
 		m.gate(r)
 		m.heading("The matrix")
 	}
-	m.lines(r.Targets, MatrixLines)
+	m.lines(r.Targets, questionLines())
 	for _, warning := range r.Warnings {
 		m.paragraph("Warning: " + warning)
 	}
 
-	if findings := Findings(r); len(findings) > 0 {
+	if list := findings.OfReport(r); len(list) > 0 {
 		var items []string
-		for _, f := range findings {
+		for _, f := range list {
 			items = append(items, join(about(f.Targets, len(r.Targets))+f.Text, nextStep(f.Remedy)))
 		}
 		if len(items) > topFindings+1 && !opt.Verbose {
@@ -156,9 +157,9 @@ func Markdown(w io.Writer, r *report.Report, opt Options) error {
 	m.sentences("No result", r.Targets, func(t report.Target) []string { return []string{t.Error} })
 	m.sentences("Notes", r.Targets, func(t report.Target) []string { return t.Notes })
 
-	m.folded("The six axes", func() { m.lines(r.Targets, AxisLines) })
+	m.folded("The six axes", func() { m.lines(r.Targets, axisLines()) })
 	m.folded("The reason for each answer", func() {
-		for _, line := range MatrixLines[1:] {
+		for _, line := range questionLines()[1:] {
 			m.sentences(line.Label+"?", r.Targets, func(t report.Target) []string { return []string{cellReason(t.Checks.Get(line.Check))} })
 		}
 	})
@@ -225,7 +226,7 @@ func (m *markdown) checks(targets []report.Target) {
 	for _, t := range targets {
 		var rows [][]Cell
 		for _, c := range t.Checks {
-			rows = append(rows, []Cell{{Text: c.ID}, {c.Describe(), ToneOf(c)}, {Text: c.Reason}})
+			rows = append(rows, []Cell{{Text: string(c.ID)}, {c.Describe(), ToneOf(c)}, {Text: c.Reason}})
 		}
 		m.heading(t.Name)
 		m.table([]string{"Check", "Result", "Reason"}, rows)
@@ -237,7 +238,7 @@ func (m *markdown) gate(r *report.Report) {
 	var rows [][]Cell
 	for _, q := range Unmet(r.Gate) {
 		rows = append(rows, []Cell{
-			StatusCell(q.Status), {Text: join(q.Target, q.Check)}, {Text: join(q.Found+".", q.Reason)},
+			StatusCell(q.Status), {Text: join(q.Target, string(q.Check))}, {Text: join(q.Found+".", q.Reason)},
 			{Text: fmt.Sprintf("%s (%s)", q.Required, Rule(r.Gate, q))}, {Text: Next(q)},
 		})
 	}
@@ -254,7 +255,7 @@ func (m *markdown) gate(r *report.Report) {
 	m.heading("Changes since the baseline")
 	rows = nil
 	for _, c := range r.Diff.Changes {
-		rows = append(rows, []Cell{KindCell(c), {Text: c.Target}, {Text: c.Check}, {Text: c.Old}, {Text: c.New}})
+		rows = append(rows, []Cell{KindCell(c), {Text: c.Target}, {Text: string(c.Check)}, {Text: c.Old}, {Text: c.New}})
 	}
 	if len(rows) == 0 {
 		m.paragraph("No change.")

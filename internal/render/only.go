@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
 
@@ -16,7 +17,7 @@ import (
 func Only(w io.Writer, r *report.Report, opt Options) error {
 	p := &Page{Colour: opt.Colour}
 	p.Header(r)
-	var ids []string
+	var ids []report.ID
 	for _, t := range r.Targets {
 		for _, c := range t.Checks {
 			if !slices.Contains(ids, c.ID) {
@@ -25,7 +26,7 @@ func Only(w io.Writer, r *report.Report, opt Options) error {
 		}
 	}
 	for _, id := range ids {
-		p.Heading(id + ", as of " + r.AsOf.String())
+		p.Heading(string(id) + ", as of " + r.AsOf.String())
 		tally := map[report.Result]int{}
 		described := false
 		for _, t := range r.Targets {
@@ -40,7 +41,7 @@ func Only(w io.Writer, r *report.Report, opt Options) error {
 				p.onlyRow(t, c)
 			}
 		}
-		if strings.HasPrefix(id, "cve/") {
+		if id.In(catalog.CVEFamily) {
 			p.Paragraph("", fmt.Sprintf("Of %s: %d affected, %d unknown, %d not affected.", prose.Count(fmt.Sprint(len(r.Targets)), "target"),
 				tally[report.Affected], tally[report.Unknown]+tally[report.Unmeasured], tally[report.NotAffected]))
 		}

@@ -60,7 +60,7 @@ func leakMark(c report.Check) mark {
 
 // grid has a row for each target, and a column for each check of a family.
 type grid struct {
-	Family  string
+	Family  report.Family
 	Columns []string
 	Rows    []gridRow
 	Legend  []mark
@@ -71,24 +71,14 @@ type gridRow struct {
 	Squares               template.HTML
 }
 
-func familyIDs(family string) []string {
-	var ids []string
-	for _, e := range catalog.All() {
-		if strings.HasPrefix(e.ID, family+"/") {
-			ids = append(ids, e.ID)
-		}
-	}
-	return ids
-}
-
-func newGrid(targets []report.Target, family string, markOf func(report.Check) mark, summary func(report.Target) Cell, legend []mark) *grid {
-	if !anyMeasured(targets, family+"/") {
+func newGrid(targets []report.Target, family report.Family, markOf func(report.Check) mark, summary func(report.Target) Cell, legend []mark) *grid {
+	if !anyMeasured(targets, family.Every()) {
 		return nil
 	}
 	g := &grid{Family: family, Legend: legend}
-	ids := familyIDs(family)
+	ids := catalog.IDs(family)
 	for _, id := range ids {
-		g.Columns = append(g.Columns, strings.TrimPrefix(id, family+"/"))
+		g.Columns = append(g.Columns, id.Name())
 	}
 	for i, t := range targets {
 		row, checks := gridRow{Name: t.Name, Anchor: anchor(i), Summary: summary(t).Text}, t.Checks.Family(family)
@@ -118,11 +108,11 @@ var slabStates = map[report.Result][2]string{
 }
 
 func newStacks(targets []report.Target) []stack {
-	if !anyMeasured(targets, "layer/") {
+	if !anyMeasured(targets, catalog.LayerFamily.Every()) {
 		return nil
 	}
 	var stacks []stack
-	ids := familyIDs("layer")
+	ids := catalog.IDs(catalog.LayerFamily)
 	for i, t := range targets {
 		s := stack{Name: t.Name, Anchor: anchor(i)}
 		for _, id := range ids {
@@ -149,7 +139,7 @@ type syscallRow struct {
 }
 
 func newSyscallChart(targets []report.Target) *syscallChart {
-	if !anyMeasured(targets, "surface/ceiling", "surface/syscalls-") {
+	if !anyMeasured(targets, catalog.Ceiling, catalog.StartupCalls, catalog.LightCalls, catalog.HeavyCalls) {
 		return nil
 	}
 	// upper returns a count's worse end, or 0 if it has none.
@@ -161,14 +151,14 @@ func newSyscallChart(targets []report.Target) *syscallChart {
 	}
 	chart := &syscallChart{Scale: 400} // room for all that Linux has
 	for _, t := range targets {
-		for _, id := range []string{"surface/ceiling", "surface/syscalls-heavy", "surface/syscalls-light"} {
+		for _, id := range []report.ID{catalog.Ceiling, catalog.HeavyCalls, catalog.LightCalls} {
 			chart.Scale = max(chart.Scale, (upper(t.Checks.Get(id))/100+1)*100)
 		}
 	}
 	for i, t := range targets {
-		used, load, ceiling := t.Checks.Get("surface/syscalls-heavy"), "heavy", t.Checks.Get("surface/ceiling")
+		used, load, ceiling := t.Checks.Get(catalog.HeavyCalls), "heavy", t.Checks.Get(catalog.Ceiling)
 		if used.Result != report.Measured {
-			used, load = t.Checks.Get("surface/syscalls-light"), "light"
+			used, load = t.Checks.Get(catalog.LightCalls), "light"
 		}
 		row := syscallRow{Name: t.Name, Anchor: anchor(i), Class: "unknown", Ceiling: 100, Used: percent(upper(used), chart.Scale)}
 		seen, allowed := "? seen", "? allowed"
@@ -176,7 +166,7 @@ func newSyscallChart(targets []report.Target) *syscallChart {
 			seen = Amount(used) + " seen (" + load + " load)"
 		}
 		switch {
-		case ceiling.Result == report.Unbounded && ceiling.Cause == "unfiltered":
+		case ceiling.Result == report.Unbounded && ceiling.Cause == catalog.CauseUnfiltered:
 			row.Class, allowed = "unbounded", "no filter"
 		case ceiling.Result == report.Unbounded:
 			row.Class, allowed = "unbounded", "no limit"

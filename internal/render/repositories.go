@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
 // Pins writes each product's pin, its verdict and its history.
 func Pins(w io.Writer, r *report.Report, opt Options) error {
 	return desk(w, r, opt, func(p *Page, t report.Target) {
-		p.fact("Engine", Cell{Text: strings.TrimSpace(t.Engine.Name + " " + t.Checks.Get("pin/version").Text())}, "")
-		if value := t.Checks.Get("pin/value"); value.Result == report.Measured {
+		p.fact("Engine", Cell{Text: strings.TrimSpace(t.Engine.Name + " " + t.Checks.Get(catalog.PinVersion).Text())}, "")
+		if value := t.Checks.Get(catalog.PinValue); value.Result == report.Measured {
 			p.fact("Pin", Cell{value.Text(), Strong}, value.Reason)
 		}
 		p.cadence(t)
@@ -21,7 +22,7 @@ func Pins(w io.Writer, r *report.Report, opt Options) error {
 
 		p.Heading("History")
 		before := ""
-		for _, c := range t.Checks.Family("pin-history") {
+		for _, c := range t.Checks.Family(catalog.PinHistoryFamily) {
 			// The name is DAY-COMMIT.
 			name := c.Name()
 			day, commit := name[:min(len(name), len(time.DateOnly))], name[strings.LastIndexByte(name, '-')+1:]
@@ -40,17 +41,17 @@ func Pins(w io.Writer, r *report.Report, opt Options) error {
 // Fuzzing writes each project's tier, and the evidence for it.
 func Fuzzing(w io.Writer, r *report.Report, opt Options) error {
 	return desk(w, r, opt, func(p *Page, t report.Target) {
-		tier, ci := t.Checks.Get("fuzzing/tier"), t.Checks.Get("fuzzing/ci")
+		tier, ci := t.Checks.Get(catalog.FuzzingTier), t.Checks.Get(catalog.FuzzingInCI)
 		p.fact("Tier", Cell{Amount(tier) + " of 3; 1 is best", Strong}, tier.Reason)
-		p.amount("Harnesses", t.Checks.Get("fuzzing/harnesses"))
+		p.amount("Harnesses", t.Checks.Get(catalog.HarnessCount))
 		p.fact("CI", Cell{Text: ci.Text()}, ci.Reason)
-		for _, service := range []string{"OSS-Fuzz", "syzbot"} {
-			c := t.Checks.Get("fuzzing/" + strings.ToLower(service))
-			p.fact(service, Cell{Text: cmp.Or(map[string]string{"0": "no", "1": "enrolled"}[Amount(c)], "not checked")}, c.Reason)
+		for _, service := range []Line{{Label: "OSS-Fuzz", Check: catalog.OSSFuzz}, {Label: "syzbot", Check: catalog.Syzbot}} {
+			c := t.Checks.Get(service.Check)
+			p.fact(service.Label, Cell{Text: cmp.Or(map[string]string{"0": "no", "1": "enrolled"}[Amount(c)], "not checked")}, c.Reason)
 		}
-		p.amount("Fixes credited", t.Checks.Get("fuzzing/credited-commits"))
-		p.amount("CVEs credited", t.Checks.Get("fuzzing/credited"))
-		if harnesses := t.Checks.Family("harness"); len(harnesses) > 0 {
+		p.amount("Fixes credited", t.Checks.Get(catalog.CreditedCommits))
+		p.amount("CVEs credited", t.Checks.Get(catalog.CreditedCVEs))
+		if harnesses := t.Checks.Family(catalog.HarnessFamily); len(harnesses) > 0 {
 			p.Heading("Harnesses")
 			for _, c := range harnesses {
 				p.Row([]int{58, Width - 58}, Cell{Text: c.Reason}, Cell{Text: c.Text()})

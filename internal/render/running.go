@@ -7,28 +7,27 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/judge/findings"
 )
 
 // runningLines are what can be said of a sandbox without a probe in it.
-var runningLines = sync.OnceValue(func() []Line {
-	lines := slices.DeleteFunc(slices.Concat(MatrixLines, AxisLines), func(l Line) bool {
-		return slices.Contains([]string{"surface/primitives", "leakage/count"}, l.Check)
-	})
-	return append(lines, Line{"Restart due", "cadence/restart-due", func(t report.Target) Cell {
-		if due, known := t.Checks.Get("cadence/restart-due").Int(); known {
+func runningLines() []Line {
+	lines := slices.DeleteFunc(slices.Concat(questionLines(), axisLines()), func(l Line) bool { return catalog.Describe(l.Check).NeedsProbe })
+	return append(lines, Line{"Restart due", catalog.RestartDue, func(t report.Target) Cell {
+		if due, known := t.Checks.Get(catalog.RestartDue).Int(); known {
 			return map[bool]Cell{true: {"YES", Bad}, false: {Text: "no"}}[due > 0]
 		}
 		return unknownCell
 	}})
-})
+}
 
 // Running writes the report of running sandboxes for a terminal. Those with the
 // same findings are told of once.
 func Running(w io.Writer, r *report.Report, opt Options) error {
-	groups := sameFindings(r.Targets)
+	groups := findings.Alike(r.Targets)
 	brief := *r
 	brief.Targets = nil
 	for _, group := range groups {
@@ -49,37 +48,6 @@ func Running(w io.Writer, r *report.Report, opt Options) error {
 	p.Footer(&brief, withoutProbeChecks(brief.Targets))
 	_, err := p.WriteTo(w)
 	return err
-}
-
-// sameFindings groups sandboxes, those with the most urgent finding first. How
-// many processes or threads one has is no finding.
-func sameFindings(targets []report.Target) [][]report.Target {
-	var groups [][]report.Target
-	index, urgency := map[string]int{}, map[string]int{}
-	for _, t := range targets {
-		var key strings.Builder
-		fmt.Fprintf(&key, "%q %q %q", EngineLabel(t), t.Error, t.Notes)
-		for _, c := range t.Checks {
-			if strings.HasPrefix(c.ID, "surface/threads") {
-				continue
-			}
-			fmt.Fprintln(&key, c.ID, c.Result, c.Value, c.Grave)
-			if c.Result == report.Open || c.Result == report.Unmeasured {
-				key.WriteString(c.Reason)
-			}
-		}
-		i, seen := index[key.String()]
-		if !seen {
-			i, groups = len(groups), append(groups, nil)
-			index[key.String()], urgency[t.Name] = i, missingLayer+1
-			for _, f := range findings(t) {
-				urgency[t.Name] = min(urgency[t.Name], f.urgency)
-			}
-		}
-		groups[i] = append(groups[i], t)
-	}
-	slices.SortStableFunc(groups, func(a, b []report.Target) int { return cmp.Compare(urgency[a[0].Name], urgency[b[0].Name]) })
-	return groups
 }
 
 func (p *Page) group(group []report.Target, verbose bool) {
@@ -143,7 +111,7 @@ func (p *Page) processes(group []report.Target) {
 func layersOf(process report.Process) string {
 	var t report.Target
 	for _, name := range slices.Sorted(maps.Keys(process.Layers)) {
-		t.Checks = append(t.Checks, report.Check{ID: "layer/" + name, Result: process.Layers[name]})
+		t.Checks = append(t.Checks, report.Check{ID: catalog.LayerFamily.ID(name), Result: process.Layers[name]})
 	}
 	return layersCell(t).Text
 }
@@ -167,9 +135,9 @@ func (p *Page) threads(t report.Target) {
 func withoutProbeChecks(targets []report.Target) []report.Target {
 	targets = slices.Clone(targets)
 	for i, t := range targets {
-		needsProbe := t.Checks.Get("surface/primitives").Reason
-		targets[i].Checks = append(t.Checks.Where(func(c report.Check) bool { return c.Reason != needsProbe }),
-			report.Missing("leak/*", needsProbe), report.Missing("primitive/*", needsProbe))
+		why := t.Checks.Get(catalog.PrimitiveCount).Reason
+		targets[i].Checks = append(t.Checks.Where(func(c report.Check) bool { return !catalog.Describe(c.ID).NeedsProbe }),
+			report.Missing(catalog.LeakFamily.Every(), why), report.Missing(catalog.PrimitiveFamily.Every(), why))
 	}
 	return targets
 }

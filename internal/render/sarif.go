@@ -11,7 +11,6 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
-	"github.com/sandgauge/sandgauge/internal/judge/diff"
 )
 
 // mostAlerts is the most results that GitHub code scanning takes in one run.
@@ -66,7 +65,8 @@ type sarifNotice struct {
 
 // alert is a result before it has a rule and a place.
 type alert struct {
-	target, check, level, text string
+	target, level, text string
+	check               report.ID
 	// line is that of the policy's rule, and variant tells apart two alerts on
 	// one check.
 	line    int
@@ -91,12 +91,12 @@ func SARIF(w io.Writer, r *report.Report, opt Options) error {
 	rules, results := []sarifRule{}, make([]sarifResult, 0, len(alerts))
 	index, seen := map[string]int{}, map[[sha256.Size]byte]int{}
 	for _, a := range alerts {
-		id := Plain(a.check)
+		id := Plain(string(a.check))
 		if _, ok := index[id]; !ok {
 			index[id], rules = len(rules), append(rules, ruleFor(id))
 		}
 		// The result and the line stay out of it, so that an alert lives on.
-		sum := sha256.Sum256([]byte(a.target + "\x00" + a.check + "\x00" + a.variant))
+		sum := sha256.Sum256([]byte(a.target + "\x00" + string(a.check) + "\x00" + a.variant))
 		seen[sum]++
 		result := sarifResult{
 			RuleID: id, RuleIndex: index[id], Level: a.level, Message: message(a.text), Locations: []sarifLocation{a.location(opt)},
@@ -188,21 +188,15 @@ func checkSentence(t report.Target, c report.Check) string {
 
 // levelOf returns how grave a check is, or nothing if it is no alert.
 func levelOf(c report.Check) string {
-	switch {
-	case c.Result == report.Unmeasured && !diff.Informational(c.ID):
-		return "note"
-	case !diff.Bad(c):
+	severity := catalog.SeverityOf(c)
+	if severity == catalog.NotKnown && catalog.Informational(c.ID) {
 		return ""
-	case c.Grave, c.Result == report.DoesNotQualify, c.Result == report.Affected && c.FullEscape(), c.ID == "engine/class":
-		return "error"
-	case c.Result == report.Reachable && c.Kernel != report.HostKernel, c.Cause == catalog.CauseSharedKernel, c.ID == "engine/kernel":
-		return "note" // it comes with the kind of engine
 	}
-	return "warning"
+	return map[catalog.Severity]string{catalog.NotKnown: "note", catalog.Inherent: "note", catalog.Bad: "warning", catalog.Grave: "error"}[severity]
 }
 
 func ruleFor(id string) sarifRule {
-	e, known := EntryFor(id)
+	e, known := EntryFor(report.ID(id))
 	if !known {
 		e = catalog.Entry{What: "A check that this sandgauge does not know.", Remedy: "Upgrade sandgauge."}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
 // Study writes the paper's matrix and orderings as this project's code judges
@@ -18,18 +19,18 @@ func Study(w io.Writer, r *report.Report, opt Options) error {
 		p.Paragraph("", "Affected ranges are from the advisories of "+r.Database.Date.String()+".")
 	}
 	p.Blank()
-	matrix := slices.Clone(MatrixLines[1:])
+	matrix := slices.DeleteFunc(questionLines(), func(l Line) bool { return !l.Check.In(catalog.MatrixFamily) })
 	matrix[len(matrix)-1].Label = "Patched"
 	p.grid(r.Targets, matrix)
 
-	count := func(label, id string) Line {
+	count := func(label string, id report.ID) Line {
 		return Line{Label: label, Cell: func(t report.Target) Cell { return Cell{Text: Amount(t.Checks.Get(id))} }}
 	}
 	p.Heading("Reachable primitives of 14, CVEs in 24 months, and the fuzzing tier")
 	p.grid(r.Targets, []Line{
 		{Label: "Engine", Cell: func(t report.Target) Cell { return Cell{Text: t.Engine.Name} }},
-		count("Primitives", "surface/primitives"), count("CVEs", "history/total"), count("Escapes", "history/escape"),
-		{Label: "Cadence", Cell: cadenceCell}, count("Fuzzing", "fuzzing/tier"),
+		count("Primitives", catalog.PrimitiveCount), count("CVEs", catalog.CVECount), count("Escapes", catalog.EscapeCount),
+		{Label: "Cadence", Cell: cadenceCell}, count("Fuzzing", catalog.FuzzingTier),
 	})
 	p.reasons(r.Targets)
 	p.Orderings(r.Orderings)

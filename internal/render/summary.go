@@ -21,46 +21,62 @@ var unknownCell = Cell{"?", Unknown}
 type Line struct {
 	Label string
 	// Check is the id of the check that decides it.
-	Check string
+	Check report.ID
 	Cell  func(report.Target) Cell
 }
 
-// MatrixLines are the kernel and the four questions.
-var MatrixLines = []Line{
-	{"Code runs on", "engine/kernel", kernelCell},
-	{"Resists escape", "matrix/escape", func(t report.Target) Cell { return answer(t.Checks.Get("matrix/escape"), "") }},
-	{"Hides the host", "matrix/recon", reconCell},
-	{"Can be hardened", "matrix/hardening", hardeningCell},
-	{"Engine patched", "matrix/patching", func(t report.Target) Cell { return answer(t.Checks.Get("matrix/patching"), "") }},
+// answerDetails adds to some answers the figure behind them.
+var answerDetails = map[report.ID]func(report.Target) string{catalog.HidesHost: leakDetail, catalog.CanBeHardened: layerDetail}
+
+// questionLines are the kernel, and then the catalog's questions.
+func questionLines() []Line {
+	lines := []Line{{"Code runs on", catalog.EngineKernel, kernelCell}}
+	for _, q := range catalog.Questions() {
+		lines = append(lines, Line{q.Question.Label, q.ID, func(t report.Target) Cell {
+			detail := ""
+			if of := answerDetails[q.ID]; of != nil {
+				detail = of(t)
+			}
+			return answer(t.Checks.Get(q.ID), detail)
+		}})
+	}
+	return lines
 }
 
-// AxisLines are the exposures, and the measure of each axis.
-var AxisLines = slices.Concat(sandboxLines, []Line{layersLine}, upstreamLines)
+// axisLines are the families that have a row, and the measure of each axis.
+func axisLines() []Line { return slices.Concat(sandboxLines(), []Line{layersLine}, upstreamLines) }
 
-var sandboxLines = []Line{
-	{"Open to the host", "exposure/host-root", exposureCell},
-	{"Primitives, of 14", "surface/primitives", primitivesCell},
-	{"Syscalls used/max", "surface/ceiling", syscallsCell},
-	{"Leaks + extra", "leakage/count", leaksCell},
+func sandboxLines() (lines []Line) {
+	for _, f := range catalog.Families() {
+		if f.Label != "" {
+			lines = append(lines, Line{f.Label, f.Name.Every(), familyCell(f.Name)})
+		}
+	}
+	return append(lines, surfaceLines...)
 }
 
-var layersLine = Line{"Layers on", "layer/seccomp", layersCell}
+var surfaceLines = []Line{
+	{"Primitives, of 14", catalog.PrimitiveCount, primitivesCell},
+	{"Syscalls used/max", catalog.Ceiling, syscallsCell},
+	{"Leaks + extra", catalog.LeakCount, leaksCell},
+}
+
+var layersLine = Line{"Layers on", catalog.Seccomp, layersCell}
 
 var upstreamLines = []Line{
-	{"Escape CVEs", "history/escape", escapesCell},
-	{"Patch cadence", "cadence/verdict", cadenceCell},
-	{"Upstream fuzzing", "fuzzing/tier", fuzzingCell},
+	{"Escape CVEs", catalog.EscapeCount, escapesCell},
+	{"Patch cadence", catalog.CadenceVerdict, cadenceCell},
+	{"Upstream fuzzing", catalog.FuzzingTier, fuzzingCell},
 }
 
 // ToneOf returns the tone of a check's result.
 func ToneOf(c report.Check) Tone {
-	entry, _ := catalog.Lookup(c.ID)
-	switch rank, ranked := entry.Scale.Rank(c.Result); {
-	case c.Result == report.Unmeasured || c.Result == report.Unknown:
+	switch severity := catalog.SeverityOf(c); {
+	case severity == catalog.NotKnown || c.Result == report.Unknown:
 		return Unknown
-	case !ranked || rank == 0:
+	case severity == catalog.Good || c.Result == report.Measured:
 		return Neutral
-	case rank == len(entry.Scale)-1:
+	case catalog.IsWorst(c):
 		return Bad
 	}
 	return Caveat
@@ -92,18 +108,14 @@ func answer(c report.Check, detail string) Cell {
 	return Marked(cell, c)
 }
 
-func notASandbox(t report.Target) bool {
-	return t.Checks.Get("engine/class").Text() == string(report.NoIsolation)
-}
-
 func kernelCell(t report.Target) Cell {
-	kernel := report.Kernel(t.Checks.Get("engine/kernel").Text())
+	kernel := report.Kernel(t.Checks.Get(catalog.EngineKernel).Text())
 	switch {
-	case notASandbox(t):
+	case catalog.NoSandbox(t.Checks):
 		return Cell{"NOT A SANDBOX", Bad}
 	case t.Error != "" && kernel == "":
 		return Cell{"? (no result)", Unknown}
-	case kernel == report.HostKernel && t.Checks.Get("engine/class").Result == report.Unmeasured:
+	case kernel == report.HostKernel && t.Checks.Get(catalog.EngineClass).Result == report.Unmeasured:
 		return Cell{"the host kernel?", Unknown}
 	case kernel == report.HostKernel:
 		return Cell{"THE HOST KERNEL", Caveat}
@@ -113,30 +125,34 @@ func kernelCell(t report.Target) Cell {
 	return Cell{Text: string(kernel) + " kernel"}
 }
 
-func reconCell(t report.Target) Cell {
-	leaks, extra := t.Checks.Get("leakage/count"), t.Checks.Get("leakage/extra")
+func leakDetail(t report.Target) string {
+	leaks, extra := t.Checks.Get(catalog.LeakCount), t.Checks.Get(catalog.ExtraLeakCount)
 	detail := ""
 	if low, _ := leaks.Bounds(); low > 0 && leaks.Result == report.Measured {
 		detail = prose.Count(Amount(leaks), "leak")
 	} else if low, _ := extra.Bounds(); low > 0 && extra.Result == report.Measured {
 		detail = Amount(extra) + " extra"
 	}
-	return answer(t.Checks.Get("matrix/recon"), detail)
+	return detail
 }
 
-func hardeningCell(t report.Target) Cell {
-	layers := t.Checks.Family("layer")
+func layerDetail(t report.Target) string {
+	layers := t.Checks.Family(catalog.LayerFamily)
 	offered := len(layers) - len(layers.With(report.Skipped))
 	detail := fmt.Sprintf("%d of %d on", len(layers.With(report.Applied)), offered)
 	if len(layers.With(report.Unmeasured)) == offered {
 		detail = ""
 	}
-	return answer(t.Checks.Get("matrix/hardening"), detail)
+	return detail
 }
 
-func exposureCell(t report.Target) Cell {
-	all := t.Checks.Family("exposure")
-	open, unknown := all.With(report.Open), all.With(report.Unmeasured)
+// familyCell names the checks of a family that fall short.
+func familyCell(family report.Family) func(report.Target) Cell {
+	return func(t report.Target) Cell { return openCell(t.Checks.Family(family)) }
+}
+
+func openCell(all report.Checks) Cell {
+	open, unknown := all.Where(catalog.FallsShort), all.With(report.Unmeasured)
 	grave := open.Where(func(c report.Check) bool { return c.Grave })
 	switch {
 	case len(open) == 0 && len(unknown) == len(all):
@@ -154,20 +170,20 @@ func exposureCell(t report.Target) Cell {
 }
 
 func primitivesCell(t report.Target) Cell {
-	amount := Amount(t.Checks.Get("surface/primitives"))
+	amount := Amount(t.Checks.Get(catalog.PrimitiveCount))
 	switch {
 	case amount == "?":
 		return unknownCell
-	case amount != "0" && t.Checks.Get("engine/kernel").Text() == string(report.HostKernel):
+	case amount != "0" && t.Checks.Get(catalog.EngineKernel).Text() == string(report.HostKernel):
 		return Cell{Text: amount + ", on host"}
 	}
 	return Cell{Text: amount}
 }
 
 func syscallsCell(t report.Target) Cell {
-	used, ceiling := Amount(t.Checks.Get("surface/syscalls-heavy")), t.Checks.Get("surface/ceiling")
+	used, ceiling := Amount(t.Checks.Get(catalog.HeavyCalls)), t.Checks.Get(catalog.Ceiling)
 	switch {
-	case ceiling.Result == report.Unbounded && ceiling.Cause == "unfiltered":
+	case ceiling.Result == report.Unbounded && ceiling.Cause == catalog.CauseUnfiltered:
 		return Cell{used + " / NO FILTER", Caveat}
 	case ceiling.Result == report.Unbounded:
 		return Cell{used + " / NO LIMIT", Caveat}
@@ -178,7 +194,7 @@ func syscallsCell(t report.Target) Cell {
 }
 
 func leaksCell(t report.Target) Cell {
-	paper, extra := Amount(t.Checks.Get("leakage/count")), Amount(t.Checks.Get("leakage/extra"))
+	paper, extra := Amount(t.Checks.Get(catalog.LeakCount)), Amount(t.Checks.Get(catalog.ExtraLeakCount))
 	if paper == "?" && extra == "?" {
 		return unknownCell
 	}
@@ -186,7 +202,7 @@ func leaksCell(t report.Target) Cell {
 }
 
 func layersCell(t report.Target) Cell {
-	layers := t.Checks.Family("layer")
+	layers := t.Checks.Family(catalog.LayerFamily)
 	on, unknown := layers.With(report.Applied).Names(), layers.With(report.Unmeasured)
 	switch {
 	case len(on) == 0 && (len(unknown) > 0 || len(layers) == 0):
@@ -201,11 +217,11 @@ func layersCell(t report.Target) Cell {
 }
 
 func escapesCell(t report.Target) Cell {
-	window := Amount(t.Checks.Get("history/escape"))
+	window := Amount(t.Checks.Get(catalog.EscapeCount))
 	if window == "?" {
 		return unknownCell
 	}
-	escapes := t.Checks.Family("cve").Where(func(c report.Check) bool { return c.Advisory != nil && c.Advisory.Class == report.ClassEscape })
+	escapes := t.Checks.Family(catalog.CVEFamily).Where(func(c report.Check) bool { return c.Advisory != nil && c.Advisory.Class == report.ClassEscape })
 	switch open, unsure := len(escapes.With(report.Affected)), len(escapes.With(report.Unknown)); {
 	case open > 0:
 		return Cell{fmt.Sprintf("%d OPEN, %s in 2 y", open, window), Bad}
@@ -216,20 +232,14 @@ func escapesCell(t report.Target) Cell {
 }
 
 func cadenceCell(t report.Target) Cell {
-	switch c := t.Checks.Get("cadence/verdict"); c.Result {
-	case report.Unmeasured:
-		return unknownCell
-	case report.Current:
-		return Cell{Text: string(c.Result)}
-	case report.Moderate:
-		return Cell{string(c.Result), Caveat}
-	default:
-		return Cell{string(c.Result), Bad}
+	if c := t.Checks.Get(catalog.CadenceVerdict); c.Result != report.Unmeasured {
+		return Cell{string(c.Result), ToneOf(c)}
 	}
+	return unknownCell
 }
 
 func fuzzingCell(t report.Target) Cell {
-	tier, _ := t.Checks.Get("fuzzing/tier").Int()
+	tier, _ := t.Checks.Get(catalog.FuzzingTier).Int()
 	return cmp.Or(map[int]Cell{1: {Text: "continuous"}, 2: {Text: "harness only"}, 3: {"none", Caveat}}[tier], unknownCell)
 }
 

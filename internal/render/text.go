@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/judge/findings"
 	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
 
@@ -20,12 +22,12 @@ func Text(w io.Writer, r *report.Report, opt Options) error {
 	p := &Page{Colour: opt.Colour}
 	p.Header(r)
 	p.Blank()
-	p.grid(r.Targets, MatrixLines)
+	p.grid(r.Targets, questionLines())
 	p.findings(r, opt.Verbose)
 	p.failures(r.Targets)
 
 	measured := slices.DeleteFunc(slices.Clone(r.Targets), func(t report.Target) bool {
-		return t.Error != "" && t.Checks.Get("engine/kernel").Result == report.Unmeasured
+		return t.Error != "" && t.Checks.Get(catalog.EngineKernel).Result == report.Unmeasured
 	})
 	if len(measured) > 0 {
 		p.Heading("The six axes")
@@ -92,14 +94,14 @@ func (p *Page) Header(r *report.Report) {
 func nameList(names []string) string { return prose.Some(names, 8) }
 
 func (p *Page) findings(r *report.Report, all bool) {
-	findings := Findings(r)
-	if len(findings) == 0 {
+	list := findings.OfReport(r)
+	if len(list) == 0 {
 		return
 	}
 	p.Heading("What matters most")
-	for i, f := range findings {
-		if i == topFindings && !all && len(findings) > topFindings+1 {
-			p.Paragraph("   ", fmt.Sprintf("--verbose shows %d more.", len(findings)-i))
+	for i, f := range list {
+		if i == topFindings && !all && len(list) > topFindings+1 {
+			p.Paragraph("   ", fmt.Sprintf("--verbose shows %d more.", len(list)-i))
 			break
 		}
 		label := fmt.Sprintf("%d. ", i+1)
@@ -155,7 +157,7 @@ func (p *Page) failures(targets []report.Target) {
 
 // reasons gives the sentence that decided each cell of the matrix.
 func (p *Page) reasons(targets []report.Target) {
-	for _, line := range MatrixLines[1:] {
+	for _, line := range questionLines()[1:] {
 		var g grouped
 		for _, t := range targets {
 			c := t.Checks.Get(line.Check)
@@ -215,7 +217,7 @@ func (p *Page) Checks(t report.Target) {
 		if a := c.Advisory; a != nil {
 			reason = fmt.Sprintf("%s (%s). %s", strings.TrimSpace(a.Extent+" "+a.Class), cmp.Or(a.ClassSource, "no class"), reason)
 		}
-		p.Row([]int{38, Width - 38}, Cell{Text: c.ID}, Cell{result, ToneOf(c)})
+		p.Row([]int{38, Width - 38}, Cell{Text: string(c.ID)}, Cell{result, ToneOf(c)})
 		if reason != "" {
 			p.Paragraph("    ", reason)
 		}
@@ -231,15 +233,8 @@ func (p *Page) Footer(r *report.Report, measured []report.Target) {
 		}
 	}
 	for _, t := range measured {
-		var byReason grouped
-		for _, c := range t.Checks.With(report.Unmeasured) {
-			// The matrix has given the reasons for the others.
-			if family, _, _ := strings.Cut(c.ID, "/"); t.Error == "" && slices.Contains([]string{"primitive", "surface", "exposure", "leak", "layer"}, family) {
-				byReason.add(c.ID, c.Reason)
-			}
-		}
-		for _, reason := range byReason.sentences {
-			gaps.add(t.Name, nameList(byReason.targets[reason])+". "+reason)
+		for _, gap := range findings.Gaps(t) {
+			gaps.add(t.Name, nameList(gap.Checks)+". "+gap.Reason)
 		}
 	}
 	if len(notes.sentences) > 0 {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/findings"
 )
 
 func textOf(t *testing.T, r *report.Report, opt Options) string {
@@ -27,7 +28,7 @@ func TestTextFitsAndStaysPlain(t *testing.T) {
 			r.Targets = append(r.Targets, report.Target{
 				Name: fmt.Sprint(i, long), Engine: report.Engine{Name: long, Version: long}, Notes: []string{long}, Launch: []string{long},
 				Checks: report.Checks{
-					report.Measure("engine/kernel", long, long), {ID: "exposure/" + long, Result: report.Open, Grave: true, Reason: long, Remedy: long},
+					report.Measure("engine/kernel", long, long), {ID: report.ID("exposure/" + long), Result: report.Open, Grave: true, Reason: long, Remedy: long},
 				},
 			})
 		}
@@ -40,7 +41,7 @@ func TestTextFitsAndStaysPlain(t *testing.T) {
 }
 
 func TestNothingMeasuredShowsNothingGood(t *testing.T) {
-	for _, line := range append(MatrixLines, AxisLines...) {
+	for _, line := range append(questionLines(), axisLines()...) {
 		if cell := line.Cell(report.Target{}); cell != unknownCell {
 			t.Errorf("%s: %+v", line.Label, cell)
 		}
@@ -58,7 +59,7 @@ func TestColourIsOnlyAdded(t *testing.T) {
 func TestFindingsComeGravestFirst(t *testing.T) {
 	home := report.Check{ID: "exposure/home", Result: report.Open, Reason: "home"}
 	socket := report.Check{ID: "exposure/runtime-socket", Result: report.Open, Grave: true, Reason: "socket"}
-	found := Findings(&report.Report{Targets: []report.Target{
+	found := findings.OfReport(&report.Report{Targets: []report.Target{
 		{Name: "control", Driver: "control", Checks: report.Checks{socket}},
 		{Name: "a", Checks: report.Checks{home}}, {Name: "b", Checks: report.Checks{home, socket}},
 	}})

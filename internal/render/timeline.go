@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
 // This file lays out the HTML page's pictures of an engine's upstream.
@@ -54,13 +55,13 @@ func byBuild(targets []report.Target, key func(report.Target) string) (first []r
 }
 
 func newTimelines(r *report.Report, released func(report.Engine) report.Date) []timeline {
-	if !anyMeasured(r.Targets, "cve/", "cadence/", "history/") {
+	if !anyMeasured(r.Targets, catalog.CVEFamily.Every(), catalog.CadenceFamily.Every(), catalog.HistoryFamily.Every()) {
 		return nil
 	}
 	builds, names := byBuild(r.Targets, func(t report.Target) string {
-		key := []string{t.Engine.Name, t.Engine.Version, t.Checks.Get("cadence/verdict").Reason}
-		for _, c := range t.Checks.Family("cve") {
-			key = append(key, c.ID, string(c.Result))
+		key := []string{t.Engine.Name, t.Engine.Version, t.Checks.Get(catalog.CadenceVerdict).Reason}
+		for _, c := range t.Checks.Family(catalog.CVEFamily) {
+			key = append(key, string(c.ID), string(c.Result))
 		}
 		return strings.Join(key, "\x00")
 	})
@@ -80,7 +81,7 @@ func newTimelines(r *report.Report, released func(report.Engine) report.Date) []
 func newTimeline(t report.Target, asOf, released report.Date) timeline {
 	line := timeline{
 		Build: cmp.Or(join(t.Engine.Name, t.Engine.Version), "Unknown engine"), Cadence: cadenceCell(t),
-		Reason: t.Checks.Get("cadence/verdict").Reason,
+		Reason: t.Checks.Get(catalog.CadenceVerdict).Reason,
 	}
 	window := report.DateOf(asOf.Time().AddDate(-2, 0, 0))
 	start := window
@@ -91,7 +92,7 @@ func newTimeline(t report.Target, asOf, released report.Date) timeline {
 	}
 	reach(released)
 	var shown report.Checks
-	for _, c := range t.Checks.Family("cve") {
+	for _, c := range t.Checks.Family(catalog.CVEFamily) {
 		c.Advisory = cmp.Or(c.Advisory, &report.Advisory{Class: "unclassified"})
 		if c.Result == report.NotAffected && window.After(c.Advisory.Disclosed) {
 			line.Older++
@@ -139,16 +140,16 @@ type fuzzRow struct {
 }
 
 func newFuzzRows(targets []report.Target) []fuzzRow {
-	if !anyMeasured(targets, "fuzzing/tier") {
+	if !anyMeasured(targets, catalog.FuzzingTier) {
 		return nil
 	}
 	engines, _ := byBuild(targets, func(t report.Target) string {
-		tier, _ := t.Checks.Get("fuzzing/tier").Int()
+		tier, _ := t.Checks.Get(catalog.FuzzingTier).Int()
 		return fmt.Sprint(tier, " ", cmp.Or(t.Engine.Name, t.Name))
 	})
 	var rows []fuzzRow
 	for _, t := range engines {
-		c := t.Checks.Get("fuzzing/tier")
+		c := t.Checks.Get(catalog.FuzzingTier)
 		tier, _ := c.Int()
 		rows = append(rows, fuzzRow{cmp.Or(t.Engine.Name, t.Name), c.Reason, tier})
 	}

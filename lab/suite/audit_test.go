@@ -78,7 +78,7 @@ type want map[string]any
 func (a audited) expect(t *testing.T, checks want) {
 	t.Helper()
 	for id, expected := range checks {
-		c := a.Checks.Get(id)
+		c := a.Checks.Get(report.ID(id))
 		got := string(c.Result)
 		if c.Result == report.Measured {
 			got = fmt.Sprint(c.Value)
@@ -92,9 +92,9 @@ func (a audited) expect(t *testing.T, checks want) {
 // number returns a check's value, which must be known exactly.
 func (a audited) number(t *testing.T, id string) int {
 	t.Helper()
-	n, ok := a.Checks.Get(id).Int()
+	n, ok := a.Checks.Get(report.ID(id)).Int()
 	if !ok {
-		t.Fatalf("%s: %s has no exact value: %+v", a.Name, id, a.Checks.Get(id))
+		t.Fatalf("%s: %s has no exact value: %+v", a.Name, id, a.Checks.Get(report.ID(id)))
 	}
 	return n
 }

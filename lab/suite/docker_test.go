@@ -62,7 +62,7 @@ func TestDockerLeaksThePlantedValues(t *testing.T) {
 		"leak/dmi-product-name": planted.Product, "leak/dmi-board-serial": planted.BoardSerial, "leak/dmi-product-uuid": planted.ProductUUID,
 		"leak/disk-serial": planted.DiskSerial, "leak/virtio-serial": planted.VirtioSerial,
 	} {
-		if got := a.Checks.Get(id).Text(); !strings.Contains(got, value) {
+		if got := a.Checks.Get(report.ID(id)).Text(); !strings.Contains(got, value) {
 			t.Errorf("%s is %q, want %q", id, got, value)
 		}
 	}

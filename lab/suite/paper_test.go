@@ -16,7 +16,7 @@ func TestBesideThePaper(t *testing.T) {
 	gvisor, privileged := dockerWithRunsc(t), privilegedDocker(t)
 	for i, a := range []audited{micro, gvisor, privileged, defaultDocker(t), defaultPodman(t)} {
 		names := func(family string, result report.Result) string {
-			return strings.Join(a.Checks.Family(family).With(result).Names(), " ")
+			return strings.Join(a.Checks.Family(report.Family(family)).With(result).Names(), " ")
 		}
 		t.Logf("%s: %s %s\nreachable (%d): %s\nthreads filtered: %d of %d\nceiling: %s %v\nleaks (%d + %d): %s\napplied: %s\nopen: %s",
 			[]string{"microsandbox", "docker with runsc", "docker --privileged", "docker", "podman"}[i], a.Engine.Name, a.Engine.Version,

@@ -34,7 +34,7 @@ func TestPodmanENOSYSIsDenied(t *testing.T) {
 	if c.Result != "denied" || !strings.Contains(c.Reason, "ENOSYS") {
 		t.Errorf("io_uring_setup is %s (%s), want denied with ENOSYS", c.Result, c.Reason)
 	}
-	privilegedDocker(t).expect(t, want{c.ID: "reachable"})
+	privilegedDocker(t).expect(t, want{string(c.ID): "reachable"})
 }
 
 func TestPodmanPastedLine(t *testing.T) {

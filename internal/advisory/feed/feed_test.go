@@ -80,7 +80,7 @@ type results map[string]report.Result
 func (r *rig) expect(t *testing.T, id string, want results) {
 	t.Helper()
 	for build, result := range want {
-		if c := r.judge(t, build).Get("cve/" + id); c.Result != result {
+		if c := r.judge(t, build).Get(report.ID("cve/" + id)); c.Result != result {
 			t.Errorf("%s, %s: %s (%s), want %s", id, build, c.Result, c.Reason, result)
 		}
 	}
@@ -133,7 +133,7 @@ func TestRealRecordsChangeNoReviewedResult(t *testing.T) {
 		out := map[string]string{}
 		for _, c := range db.Judge(e, r.Today) {
 			low, high := c.Bounds()
-			out[c.ID] = fmt.Sprint(c.Result, low, high)
+			out[string(c.ID)] = fmt.Sprint(c.Result, low, high)
 		}
 		return out
 	}

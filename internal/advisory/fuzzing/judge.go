@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 )
 
@@ -31,15 +32,15 @@ func (p *Posture) Judge(db *upstream.DB, asOf report.Date) report.Target {
 				project.Advisories[i].Fix.CreditsFuzzer = &credited
 			}
 		}
-		t.Checks = db.Judge(t.Engine, asOf).Family("fuzzing")
+		t.Checks = db.Judge(t.Engine, asOf).Family(catalog.FuzzingFamily)
 	}
 
 	t.Checks = append(t.Checks,
-		report.Measure("fuzzing/harnesses", len(p.Harnesses), "Files with a harness in commit "+p.Commit.Short()+", vendored code aside."),
-		report.Measure("fuzzing/ci", string(p.CI), p.ciReason()),
-		p.OSSFuzz.check("fuzzing/oss-fuzz"), p.Syzbot.check("fuzzing/syzbot"), p.creditsCheck())
+		report.Measure(catalog.HarnessCount, len(p.Harnesses), "Files with a harness in commit "+p.Commit.Short()+", vendored code aside."),
+		report.Measure(catalog.FuzzingInCI, string(p.CI), p.ciReason()),
+		p.OSSFuzz.check(catalog.OSSFuzz), p.Syzbot.check(catalog.Syzbot), p.creditsCheck())
 	for _, h := range p.Harnesses {
-		t.Checks = append(t.Checks, report.Measure("harness/"+h.File, h.What, h.Place()))
+		t.Checks = append(t.Checks, report.Measure(catalog.HarnessFamily.ID(h.File), h.What, h.Place()))
 	}
 	return t
 }
@@ -50,9 +51,9 @@ func (p *Posture) uncovered(facts upstream.Fuzzing) report.Checks {
 		reason += " Outside fuzzers were not all checked, and could only improve it."
 	}
 	return report.Checks{
-		report.Measure("fuzzing/tier", tier, reason),
-		report.Measure("fuzzing/credited", len(p.credited), "Advisories named by a commit that credits a fuzzer."),
-		report.Missing("fuzzing/structurally-unmeasured", p.Name+" is not in the advisory database."),
+		report.Measure(catalog.FuzzingTier, tier, reason),
+		report.Measure(catalog.CreditedCVEs, len(p.credited), "Advisories named by a commit that credits a fuzzer."),
+		report.Missing(catalog.NobodyLooked, p.Name+" is not in the advisory database."),
 	}
 }
 
@@ -71,7 +72,7 @@ func (p *Posture) ciReason() string {
 	return strings.Join(parts, "; ")
 }
 
-func (e Enrolment) check(id string) report.Check {
+func (e Enrolment) check(id report.ID) report.Check {
 	switch {
 	case !e.Checked:
 		return report.Missing(id, e.Reason)
@@ -86,7 +87,7 @@ func (p *Posture) creditsCheck() report.Check {
 	if n > 0 {
 		reason += fmt.Sprintf(" The latest is %s: %.100s", p.Credits[0].Short(), p.Credits[0].Message)
 	}
-	c := report.Measure("fuzzing/credited-commits", n, reason)
+	c := report.Measure(catalog.CreditedCommits, n, reason)
 	if p.shallow {
 		c.Value, c.Min = nil, &n
 	}

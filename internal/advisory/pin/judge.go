@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/advisory/installed"
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 )
 
@@ -31,8 +32,8 @@ func (h *History) Judge(db *upstream.DB, asOf report.Date) report.Target {
 		t.Engine.Class, unlisted = p.Class, p.Unlisted(h.Pin.Version)
 	}
 	bump, oldest := h.lastBump()
-	since := report.Measure("pin/since", bump.Date.String(), "The value last changed in commit "+bump.Short()+".")
-	value := report.Measure("pin/value", h.Pin.Value, fmt.Sprintf("%s:%d in commit %s.", h.Pin.File, h.Pin.Line, h.Head.Short()))
+	since := report.Measure(catalog.PinSince, bump.Date.String(), "The value last changed in commit "+bump.Short()+".")
+	value := report.Measure(catalog.PinValue, h.Pin.Value, fmt.Sprintf("%s:%d in commit %s.", h.Pin.File, h.Pin.Line, h.Head.Short()))
 	if oldest && h.Cut != "" {
 		since = report.Check{ID: since.ID, Result: report.Unmeasured, Value: since.Value, Reason: h.Cut}
 	}
@@ -41,9 +42,9 @@ func (h *History) Judge(db *upstream.DB, asOf report.Date) report.Target {
 		why := fmt.Sprintf("The pin was removed on %s. Use --as-of for an earlier day.", bump.Date)
 		value, since = report.Missing(value.ID, why), report.Missing(since.ID, why)
 	case h.Pin.Version == "":
-		t.Checks = report.Checks{report.Missing("pin/version", h.Pin.Why)}
+		t.Checks = report.Checks{report.Missing(catalog.PinVersion, h.Pin.Why)}
 	default:
-		t.Checks = report.Checks{report.Measure("pin/version", h.Pin.Version, "The upstream release that the pin names.")}
+		t.Checks = report.Checks{report.Measure(catalog.PinVersion, h.Pin.Version, "The upstream release that the pin names.")}
 	}
 	t.Checks = append(report.Checks{value, since}, t.Checks...)
 	for _, c := range h.Changes {
@@ -53,7 +54,7 @@ func (h *History) Judge(db *upstream.DB, asOf report.Date) report.Target {
 		} else if c.Note != "" {
 			reason += "; " + c.Note
 		}
-		t.Checks = append(t.Checks, report.Measure("pin-history/"+c.Date.String()+"-"+c.Short(), c.Value, reason))
+		t.Checks = append(t.Checks, report.Measure(catalog.PinHistoryFamily.ID(c.Date.String()+"-"+c.Short()), c.Value, reason))
 	}
 	t.Checks = slices.Concat(upstream.Describe(t.Engine, cmp.Or(h.Pin.Why, value.Reason)), Rejudge(db, t, asOf), t.Checks)
 
@@ -71,32 +72,32 @@ func (h *History) Judge(db *upstream.DB, asOf report.Date) report.Target {
 // Rejudge returns the upstream checks of a target, taking account of the pin/*
 // checks if it has them. It lets a saved report be judged on a later day.
 func Rejudge(db *upstream.DB, t report.Target, asOf report.Date) report.Checks {
-	since := t.Checks.Get("pin/since")
+	since := t.Checks.Get(catalog.PinSince)
 	pinned, _ := report.ParseDate(since.Text())
 	if pinned.After(asOf) {
 		pinned = report.Date{}
 	}
 	checks := db.JudgePinned(t.Engine, pinned, asOf)
-	if len(t.Checks.Family("pin")) == 0 {
+	if len(t.Checks.Family(catalog.PinFamily)) == 0 {
 		return checks
 	}
 	why := ""
-	if gap := t.Checks.Family("pin").Where(func(c report.Check) bool { return c.Result == report.Unmeasured && c.ID != since.ID }); len(gap) > 0 {
+	if gap := t.Checks.Family(catalog.PinFamily).Where(func(c report.Check) bool { return c.Result == report.Unmeasured && c.ID != since.ID }); len(gap) > 0 {
 		why = gap[0].Reason
 	}
 	for i := range checks {
 		c := &checks[i]
 		switch {
-		case c.ID == "cadence/days-since-bump" && pinned.IsZero():
+		case c.ID == catalog.DaysSinceBump && pinned.IsZero():
 			c.Reason = since.Reason
-		case c.ID == "cadence/days-since-bump" && since.Result == report.Unmeasured:
+		case c.ID == catalog.DaysSinceBump && since.Result == report.Unmeasured:
 			least := asOf.DaysSince(pinned)
 			*c = report.Check{ID: c.ID, Result: report.Measured, Min: &least, Reason: "At least. " + since.Reason}
-		case c.ID == "cadence/days-since-bump":
+		case c.ID == catalog.DaysSinceBump:
 			*c = report.Measure(c.ID, asOf.DaysSince(pinned), "Pinned on "+pinned.String()+".")
-		case why != "" && (c.Result == report.Unknown || slices.Contains([]string{"cadence/verdict", "cadence/releases-missed", "cadence/days-unpatched"}, c.ID)):
+		case why != "" && (c.Result == report.Unknown || slices.Contains([]report.ID{catalog.CadenceVerdict, catalog.ReleasesMissed, catalog.DaysUnpatched}, c.ID)):
 			c.Reason = why
-		case c.ID == "cadence/verdict" && since.Result == report.Unmeasured:
+		case c.ID == catalog.CadenceVerdict && since.Result == report.Unmeasured:
 			widen(c, db.JudgePinned(t.Engine, report.DateOf(asOf.Time().AddDate(-100, 0, 0)), asOf).Get(c.ID))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/judge/policy"
 )
@@ -15,8 +16,8 @@ func ruleTables(defs map[string]*schema) (matrix, checks, limits *schema) {
 	matrix, checks, limits = object(map[string]*schema{}), object(map[string]*schema{}), object(map[string]*schema{})
 	names := map[string]string{}
 	var every []string
-	results := func(id string) *schema {
-		words := append(slices.Concat(policy.Words(id)...), policy.Any)
+	results := func(id report.ID) *schema {
+		words := append(slices.Concat(catalog.Words(id)...), policy.Any)
 		key := strings.Join(words, " ")
 		if names[key] == "" {
 			names[key], every = "up-to-"+words[len(words)-2], append(every, words...)
@@ -25,19 +26,19 @@ func ruleTables(defs map[string]*schema) (matrix, checks, limits *schema) {
 		return ref(names[key])
 	}
 	for _, e := range catalog.All() {
-		checks.Properties[e.ID] = results(e.ID)
-		if cell, ok := strings.CutPrefix(e.ID, "matrix/"); ok {
-			matrix.Properties[cell], matrix.Properties[e.ID] = described(e.What, results(e.ID)), results(e.ID)
+		checks.Properties[string(e.ID)] = results(e.ID)
+		if e.ID.In(catalog.MatrixFamily) {
+			matrix.Properties[e.ID.Name()], matrix.Properties[string(e.ID)] = described(e.What, results(e.ID)), results(e.ID)
 		}
-		if policy.Numeric(e.ID) {
-			limits.Properties[e.ID] = ref("limit")
+		if e.Numeric() {
+			limits.Properties[string(e.ID)] = ref("limit")
 		}
 	}
 	slices.Sort(every)
 	defs["any-result"] = oneOrMore(func() *schema { return oneOf(slices.Compact(slices.Clone(every))...) })
 	const glob = `[*?\[]`
-	matrix.PatternProperties = map[string]*schema{glob: results("matrix/escape")}
-	checks.PatternProperties = map[string]*schema{glob: ref("any-result"), "^cve/": results("cve/*")}
+	matrix.PatternProperties = map[string]*schema{glob: results(catalog.ResistsEscape)}
+	checks.PatternProperties = map[string]*schema{glob: ref("any-result"), "^" + string(catalog.CVEFamily.ID("")): results(catalog.CVEFamily.Every())}
 	limits.PatternProperties = map[string]*schema{glob: ref("limit")}
 	return matrix, checks, limits
 }

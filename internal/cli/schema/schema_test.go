@@ -147,7 +147,7 @@ func TestPoliciesAgreeWithTheParser(t *testing.T) {
 		texts = append(texts, string(text))
 	}
 	for _, text := range texts {
-		_, parsed := policy.Parse("p.yaml", []byte(text), []string{fake.CVE})
+		_, parsed := policy.Parse("p.yaml", []byte(text), []report.ID{fake.CVE})
 		if valid := validate(text); (parsed == nil) != (valid == nil) {
 			t.Errorf("%s\nthe parser says %v\nthe schema says %v", text, parsed, valid)
 		}

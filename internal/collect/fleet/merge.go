@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
-	"github.com/sandgauge/sandgauge/internal/judge/diff"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
 // group is the nodes of one class and pool that gave the same results.
@@ -26,7 +26,7 @@ type groups map[[sha256.Size]byte]*group
 
 // finding reports whether a difference in a check sets a node apart. Thread
 // counts, for one, follow the number of processors.
-func finding(c report.Check) bool { return !diff.Informational(c.ID) }
+func finding(c report.Check) bool { return !catalog.Informational(c.ID) }
 
 // build names a target's engine as exactly as it is known.
 func build(t report.Target) string {
@@ -63,7 +63,7 @@ func (gs groups) add(t report.Target, handler string) {
 func (gs groups) targets() []report.Target {
 	bad := map[*group]int{}
 	for _, g := range gs {
-		bad[g] = len(g.Checks.Where(diff.Bad))
+		bad[g] = len(g.Checks.Where(catalog.FallsShort))
 	}
 	// The usual group comes first: the largest with a result, or else the best.
 	all := slices.SortedFunc(maps.Values(gs), func(a, b *group) int {

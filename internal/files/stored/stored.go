@@ -88,7 +88,7 @@ func validate(r *report.Report) error {
 		if t.Name == "" {
 			return fmt.Errorf("target %d has no name", i+1)
 		}
-		seen := map[string]bool{}
+		seen := map[report.ID]bool{}
 		for j, c := range t.Checks {
 			if c.ID == "" || c.Result == "" {
 				return fmt.Errorf("check %d of target %q lacks its id or its result", j+1, t.Name)

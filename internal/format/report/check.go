@@ -3,7 +3,6 @@ package report
 import (
 	"math"
 	"slices"
-	"strings"
 )
 
 // Result is the outcome of a check. Package catalog says which results each
@@ -75,7 +74,7 @@ const (
 
 // Check is one judged fact about a target.
 type Check struct {
-	ID     string `json:"id"`
+	ID     ID     `json:"id"`
 	Result Result `json:"result"`
 	// Value is a number or a string.
 	Value any `json:"value,omitempty"`
@@ -125,12 +124,12 @@ type Advisory struct {
 }
 
 // Measure returns a measured check with a value.
-func Measure[T int | string](id string, value T, reason string) Check {
+func Measure[T int | string](id ID, value T, reason string) Check {
 	return Check{ID: id, Result: Measured, Value: value, Reason: reason}
 }
 
 // Between returns a count that lies between low and high, both included.
-func Between(id string, low, high int, reason string) Check {
+func Between(id ID, low, high int, reason string) Check {
 	if low == high {
 		return Measure(id, low, reason)
 	}
@@ -138,7 +137,7 @@ func Between(id string, low, high int, reason string) Check {
 }
 
 // Missing returns an unmeasured check. The reason says how to get it.
-func Missing(id, reason string) Check {
+func Missing(id ID, reason string) Check {
 	return Check{ID: id, Result: Unmeasured, Reason: reason}
 }
 
@@ -178,11 +177,8 @@ func (c Check) Text() string {
 	return s
 }
 
-// Name returns the part of the id after its family, "bpf" for "primitive/bpf".
-func (c Check) Name() string {
-	_, name, _ := strings.Cut(c.ID, "/")
-	return name
-}
+// Name returns the part of the id after its family.
+func (c Check) Name() string { return c.ID.Name() }
 
 // FullEscape reports whether a cve/* check is of an Escape that is neither
 // limited nor potential.
@@ -195,7 +191,7 @@ type Checks []Check
 
 // Get returns the check with the given id. One that is not in the list comes
 // back unmeasured, so that a missing check can never pass for a good one.
-func (cs Checks) Get(id string) Check {
+func (cs Checks) Get(id ID) Check {
 	for _, c := range cs {
 		if c.ID == id {
 			return c
@@ -204,9 +200,14 @@ func (cs Checks) Get(id string) Check {
 	return Missing(id, "not in this report")
 }
 
-// Family returns the checks whose id starts with family and a slash.
-func (cs Checks) Family(family string) Checks {
-	return cs.Where(func(c Check) bool { return strings.HasPrefix(c.ID, family+"/") })
+// Family returns the checks of some families.
+func (cs Checks) Family(families ...Family) Checks {
+	return cs.Where(func(c Check) bool { return c.ID.In(families...) })
+}
+
+// Has reports whether the list has a check with the given id.
+func (cs Checks) Has(id ID) bool {
+	return slices.ContainsFunc(cs, func(c Check) bool { return c.ID == id })
 }
 
 // With returns the checks that have one of the results.

@@ -20,9 +20,9 @@ const (
 
 // Ids of what a gate requires beside the checks.
 const (
-	GateTarget      = "gate/target"
-	GateDatabaseAge = "gate/database-age"
-	GateWaiver      = "gate/waiver"
+	GateTarget      ID = "gate/target"
+	GateDatabaseAge ID = "gate/database-age"
+	GateWaiver      ID = "gate/waiver"
 )
 
 // Gate is the verdict of a policy, a baseline or both.
@@ -50,7 +50,7 @@ const (
 type Requirement struct {
 	// Target is empty for a requirement on the whole report.
 	Target string `json:"target,omitempty"`
-	Check  string `json:"check"`
+	Check  ID     `json:"check"`
 	Status Status `json:"status"`
 	Origin Origin `json:"origin"`
 	// Line is that of the rule in the policy.
@@ -137,7 +137,7 @@ const (
 // Change is one check of one target, before and after.
 type Change struct {
 	Target string     `json:"target"`
-	Check  string     `json:"check"`
+	Check  ID         `json:"check"`
 	Kind   ChangeKind `json:"kind"`
 	// Regression is set if the change fails a gate: it is worse, no longer
 	// measured, or new and bad.

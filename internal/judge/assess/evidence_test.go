@@ -103,7 +103,7 @@ func TestLeakRules(t *testing.T) {
 		{"host-paths", "/proc/self/mountinfo", vm, "1 0 8:1 /srv /a rw - ext4 /dev/sda1 rw\n", "1 0 8:1 / / rw - ext4 /dev/sda1 rw\n", "", report.Virtualized},
 	} {
 		ev := sandboxOf(tc.class, map[string]string{tc.file: tc.guest}, map[string]string{tc.file: tc.before}, map[string]string{tc.file: cmp.Or(tc.after, tc.before)})
-		if c := judge(ev).Get("leak/" + tc.leak); c.Result != tc.want {
+		if c := judge(ev).Get(report.ID("leak/" + tc.leak)); c.Result != tc.want {
 			t.Errorf("%s in a %q, %q against %q: %s (%s), want %s", tc.leak, tc.class, tc.guest, tc.before, c.Result, c.Reason, tc.want)
 		}
 	}
@@ -147,7 +147,7 @@ func TestPrimitiveRules(t *testing.T) {
 	} {
 		ev := sandboxOf(tc.class, nil, nil, nil)
 		ev.Guest = append(evidence.Readings{{Step: catalog.PrimitivesStep, Items: []wire.Item{tc.item}}}, ev.Guest...)
-		if c := judge(ev).Get("primitive/" + tc.item.Name); c.Result != tc.want || c.Cause != "" {
+		if c := judge(ev).Get(report.ID("primitive/" + tc.item.Name)); c.Result != tc.want || c.Cause != "" {
 			t.Errorf("%+v in a %s: %+v, want %s", tc.item, tc.class, c, tc.want)
 		}
 	}
@@ -173,10 +173,10 @@ func TestOneThreadDoesNotStandForAll(t *testing.T) {
 		good.Label = tc.label
 		vmm := &ev.Processes[0]
 		vmm.EngineFilter, vmm.Threads = true, []evidence.Thread{good, good}
-		before := judge(ev).Get("layer/" + tc.layer)
+		before := judge(ev).Get(report.ID("layer/" + tc.layer))
 		vmm.Threads[1].Name = "worker"
 		tc.spoil(&vmm.Threads[1])
-		after := judge(ev).Get("layer/" + tc.layer)
+		after := judge(ev).Get(report.ID("layer/" + tc.layer))
 		if before.Result != report.Applied || after.Result != report.Off || tc.layer == "seccomp" && !strings.Contains(after.Reason, "worker") {
 			t.Errorf("%s: %+v, then %+v", tc.layer, before, after)
 		}

@@ -19,19 +19,16 @@ const (
 	capSysAdmin    evidence.Caps = 1 << 21
 )
 
-func (s *sandbox) exposures() report.Checks {
+func exposures(s *sandbox) report.Checks {
+	judges := map[report.ID]func(*sandbox) report.Check{
+		catalog.RuntimeSocket: runtimeSocket, catalog.HostRoot: hostRoot, catalog.HostDisk: hostDisk, catalog.HostPID: hostPID,
+		catalog.HostCapabilities: dangerousCaps, catalog.HostSettings: kernelSettings, catalog.Privileged: privileged,
+		catalog.Home: home, catalog.HostNetwork: hostNet, catalog.ClusterToken: clusterToken, catalog.NestedKVM: nestedKVM,
+	}
 	var checks report.Checks
-	for _, e := range []struct {
-		name  string
-		judge func() report.Check
-	}{
-		{"runtime-socket", s.runtimeSocket}, {"host-root", s.hostRoot}, {"host-disk", s.hostDisk},
-		{"host-pid", s.hostPID}, {"dangerous-caps", s.dangerousCaps}, {"kernel-settings", s.kernelSettings},
-		{"privileged", s.privileged}, {"home", s.home}, {"host-net", s.hostNet},
-		{"cluster-token", s.clusterToken}, {"nested-kvm", s.nestedKVM},
-	} {
-		c := s.unlessTheGuestsOwn(e.name, e.judge())
-		c.ID = "exposure/" + e.name
+	for _, id := range catalog.IDs(catalog.ExposureFamily) {
+		c := unlessTheGuestsOwn(s, id, judges[id](s))
+		c.ID = id
 		checks = append(checks, c)
 	}
 	return checks
@@ -46,7 +43,7 @@ func grave(reason string) report.Check {
 
 // inHostNamespace judges an exposure that exists only for a workload that is in
 // the host's namespace of a kind.
-func (s *sandbox) inHostNamespace(kind, name string, then func() report.Check) report.Check {
+func inHostNamespace(s *sandbox, kind, name string, then func() report.Check) report.Check {
 	if s.kernel != report.HostKernel {
 		return closed("The workload has a kernel of its own.")
 	}
@@ -62,14 +59,14 @@ func (s *sandbox) inHostNamespace(kind, name string, then func() report.Check) r
 	return then()
 }
 
-func (s *sandbox) hostPID() report.Check {
-	c := s.inHostNamespace("pid", "pid", func() report.Check { return grave("The workload shares the host's pid namespace.") })
+func hostPID(s *sandbox) report.Check {
+	c := inHostNamespace(s, "pid", "pid", func() report.Check { return grave("The workload shares the host's pid namespace.") })
 	// /proc/PID/root leads out wherever ptrace would be allowed, which it never
 	// is from another user namespace.
 	if shared, _ := s.shares("user"); shared && s.onHostKernel && c.Result == report.Closed {
-		for _, found := range s.sightings(evidence.ProcDir) {
+		for _, found := range sightings(s, evidence.ProcDir) {
 			if sameInode(*found.at.Node, found.Node) {
-				c = grave(sprintf("The host's /proc is mounted%s, and leads to its processes' files.", s.where(found.at)))
+				c = grave(sprintf("The host's /proc is mounted%s, and leads to its processes' files.", where(s, found.at)))
 				c.Remedy = "Mount a /proc of the sandbox's own, and not the host's."
 			}
 		}
@@ -77,10 +74,10 @@ func (s *sandbox) hostPID() report.Check {
 	return c
 }
 
-func (s *sandbox) hostNet() report.Check {
+func hostNet(s *sandbox) report.Check {
 	const reason = "The workload shares the host's network namespace."
 	if s.kernel != report.EngineKernel {
-		return s.inHostNamespace("net", "network", func() report.Check { return open(reason) })
+		return inHostNamespace(s, "net", "network", func() report.Check { return open(reason) })
 	}
 	// A sentry passes sockets through only if it is left in the host's.
 	if shared, known := s.shares("net"); known && shared {
@@ -108,8 +105,8 @@ func (s *sandbox) caps() (held, attainable evidence.Caps) {
 	return held, attainable | held
 }
 
-func (s *sandbox) dangerousCaps() report.Check {
-	return s.inHostNamespace("user", "user", func() report.Check {
+func dangerousCaps(s *sandbox) report.Check {
+	return inHostNamespace(s, "user", "user", func() report.Check {
 		held, _ := s.caps()
 		var names []string
 		for _, bit := range slices.Sorted(maps.Keys(catalog.DangerousCaps)) {
@@ -127,8 +124,8 @@ func (s *sandbox) dangerousCaps() report.Check {
 	})
 }
 
-func (s *sandbox) privileged() report.Check {
-	return s.inHostNamespace("user", "user", func() report.Check {
+func privileged(s *sandbox) report.Check {
+	return inHostNamespace(s, "user", "user", func() report.Check {
 		const all = capSysAdmin | capSysModule | capSysRawIO
 		switch held, attainable := s.caps(); {
 		case held&all == all:
@@ -140,9 +137,9 @@ func (s *sandbox) privileged() report.Check {
 	})
 }
 
-func (s *sandbox) nestedKVM() report.Check {
+func nestedKVM(s *sandbox) report.Check {
 	c := s.unlessSurveyed(closed("There is no live /dev/kvm."))
-	for _, device := range s.nodes(wire.DeviceKVM) {
+	for _, device := range deviceNodes(s, wire.DeviceKVM) {
 		if liveKVM(device) {
 			return open("The workload has a live /dev/kvm.")
 		}

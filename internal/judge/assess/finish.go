@@ -5,6 +5,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
 
 const (
@@ -25,7 +26,7 @@ func Finish(r *report.Report) {
 		return
 	}
 	if age := r.AsOf.DaysSince(r.Database.Date); age > DatabaseFresh {
-		r.Warnings = distinct(append(r.Warnings, sprintf("The advisories are of %s, %d days old. Newer CVEs are not in this report.", r.Database.Date, age)))
+		r.Warnings = prose.Distinct(append(r.Warnings, sprintf("The advisories are of %s, %d days old. Newer CVEs are not in this report.", r.Database.Date, age)))
 	}
 }
 
@@ -35,7 +36,7 @@ type axis struct {
 	key                    func(report.Checks) ([]int, bool)
 }
 
-func byValue(ids ...string) func(report.Checks) ([]int, bool) {
+func byValue(ids ...report.ID) func(report.Checks) ([]int, bool) {
 	return func(checks report.Checks) ([]int, bool) {
 		var key []int
 		for _, id := range ids {
@@ -50,19 +51,18 @@ func byValue(ids ...string) func(report.Checks) ([]int, bool) {
 }
 
 var axes = []axis{
-	{"1.1", "Host attack surface", "reachable primitives", byValue("surface/primitives")},
-	{"1.2", "Information leakage", "leaks", byValue("leakage/count")},
+	{"1.1", "Host attack surface", "reachable primitives", byValue(catalog.PrimitiveCount)},
+	{"1.2", "Information leakage", "leaks", byValue(catalog.LeakCount)},
 	{"1.3", "Hardening", "layers that cannot be added", func(checks report.Checks) ([]int, bool) {
-		n, ok := BlockedLayers(checks).Int()
+		n, ok := catalog.BlockedLayers(checks).Int()
 		return []int{n}, ok
 	}},
-	{"1.4", "CVE history", "CVEs in 24 months, then Escape CVEs", byValue("history/total", "history/escape")},
+	{"1.4", "CVE history", "CVEs in 24 months, then Escape CVEs", byValue(catalog.CVECount, catalog.EscapeCount)},
 	{"1.5", "Patch cadence", "verdict", func(checks report.Checks) ([]int, bool) {
-		entry, _ := catalog.Lookup("cadence/verdict")
-		rank, ok := entry.Scale.Rank(checks.Get(entry.ID).Result)
+		rank, ok := catalog.Rank(checks.Get(catalog.CadenceVerdict))
 		return []int{rank}, ok
 	}},
-	{"1.6", "Upstream fuzzing", "tier", byValue("fuzzing/tier")},
+	{"1.6", "Upstream fuzzing", "tier", byValue(catalog.FuzzingTier)},
 }
 
 // Orderings places the targets on each axis. On axis 1.1 there is one ordering
@@ -71,7 +71,7 @@ var axes = []axis{
 func Orderings(targets []report.Target) []report.Ordering {
 	var all []report.Ordering
 	for _, kernel := range []report.Kernel{report.GuestKernel, report.EngineKernel, report.HostKernel, ""} {
-		same := slices.DeleteFunc(slices.Clone(targets), func(t report.Target) bool { return t.Checks.Get("engine/kernel").Text() != string(kernel) })
+		same := slices.DeleteFunc(slices.Clone(targets), func(t report.Target) bool { return t.Checks.Get(catalog.EngineKernel).Text() != string(kernel) })
 		if len(same) > 0 {
 			o := axes[0].order(same)
 			o.Kernel = kernel

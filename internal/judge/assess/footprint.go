@@ -8,15 +8,16 @@ import (
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
-func (s *sandbox) footprint() report.Checks {
+func footprint(s *sandbox) report.Checks {
 	heavy, label := wire.Heavy, "the heavy workload"
 	if _, ok := s.Guest.Get(wire.Step{Op: wire.Workload, Arg: wire.Command}); ok {
 		heavy, label = wire.Command, "your workload"
 	}
-	checks := report.Checks{s.phase(evidence.StartUp, ""), s.phase(wire.Light, "the light workload"), s.phase(heavy, label)}
-	for i, id := range []string{"surface/syscalls-startup", "surface/syscalls-light", "surface/syscalls-heavy"} {
+	checks := report.Checks{phaseCheck(s, evidence.StartUp, ""), phaseCheck(s, wire.Light, "the light workload"), phaseCheck(s, heavy, label)}
+	for i, id := range []report.ID{catalog.StartupCalls, catalog.LightCalls, catalog.HeavyCalls} {
 		checks[i].ID = id
 	}
 	return checks
@@ -35,7 +36,7 @@ func (s *sandbox) workloadFailure(names ...string) string {
 	return ""
 }
 
-func (s *sandbox) phase(name, label string) report.Check {
+func phaseCheck(s *sandbox, name, label string) report.Check {
 	if s.Footprint == nil {
 		return report.Missing("", "Only an audit without --quick counts system calls.")
 	}

@@ -10,20 +10,21 @@ import (
 	"github.com/sandgauge/sandgauge/internal/seccomp"
 )
 
-func (s *sandbox) layers() report.Checks {
+func layers(s *sandbox) report.Checks {
 	var checks report.Checks
 	for _, l := range []struct {
-		name, title string
-		offered     bool
-		judge       func() report.Check
+		id      report.ID
+		title   string
+		offered bool
+		judge   func(*sandbox) report.Check
 	}{
-		{"seccomp", "seccomp", s.Features.Seccomp, s.seccompLayer},
-		{"apparmor", "AppArmor", s.Features.AppArmor, s.appArmorLayer},
-		{"selinux", "SELinux", s.Features.SELinux != "", s.seLinuxLayer},
-		{"user-ns", "user namespaces", s.Features.UserNS, s.userNSLayer},
-		{"cap-drop", "", true, s.capDropLayer},
-		{"no-new-privs", "", true, s.noNewPrivsLayer},
-		{"pids-max", "pids controller", s.Features.Pids, s.pidsLayer},
+		{catalog.Seccomp, "seccomp", s.Features.Seccomp, seccompLayer},
+		{catalog.AppArmor, "AppArmor", s.Features.AppArmor, appArmorLayer},
+		{catalog.SELinux, "SELinux", s.Features.SELinux != "", seLinuxLayer},
+		{catalog.UserNamespace, "user namespaces", s.Features.UserNS, userNSLayer},
+		{catalog.CapDrop, "", true, capDropLayer},
+		{catalog.NoNewPrivs, "", true, noNewPrivsLayer},
+		{catalog.PidsMax, "pids controller", s.Features.Pids, pidsLayer},
 	} {
 		var c report.Check
 		switch {
@@ -32,10 +33,10 @@ func (s *sandbox) layers() report.Checks {
 		case s.subject == nil:
 			c = report.Missing("", s.unseen())
 		default:
-			c = l.judge()
+			c = l.judge(s)
 		}
 		c.Inherited = c.Inherited && s.Running == nil // we did not start it
-		if c.ID = "layer/" + l.name; c.Inherited {
+		if c.ID = l.id; c.Inherited {
 			c.Reason += " It was inherited from sandgauge's own process."
 		}
 		checks = append(checks, c)
@@ -56,7 +57,7 @@ func (s *sandbox) everyThread(test func(evidence.Thread) bool) bool {
 
 // seccompLayer wants a filter that refuses something: one that allows all is
 // in mode 2 like any other.
-func (s *sandbox) seccompLayer() report.Check {
+func seccompLayer(s *sandbox) report.Check {
 	if reason := s.unfiltered(); reason != "" {
 		return off(reason)
 	}
@@ -83,7 +84,7 @@ func (s *sandbox) seccompLayer() report.Check {
 	return report.Missing("", sentence(on+", but whether that refuses anything is not known: "+s.subject.StacksUnread))
 }
 
-func (s *sandbox) labelLayer(confines func(label string) bool, title string) report.Check {
+func labelLayer(s *sandbox, confines func(label string) bool, title string) report.Check {
 	label := s.subject.Threads[0].Label
 	switch {
 	case !s.everyThread(func(t evidence.Thread) bool { return t.Label != "" }):
@@ -94,8 +95,8 @@ func (s *sandbox) labelLayer(confines func(label string) bool, title string) rep
 	return applied(label == s.selfThread().Label, sprintf("Confined as %s.", short(label)))
 }
 
-func (s *sandbox) appArmorLayer() report.Check {
-	return s.labelLayer(func(label string) bool {
+func appArmorLayer(s *sandbox) report.Check {
+	return labelLayer(s, func(label string) bool {
 		// Ubuntu's unprivileged_userns only takes capabilities from a namespace.
 		return (strings.HasSuffix(label, " (enforce)") || strings.HasSuffix(label, " (kill)")) && !strings.HasPrefix(label, "unprivileged_userns ")
 	}, "AppArmor")
@@ -103,11 +104,11 @@ func (s *sandbox) appArmorLayer() report.Check {
 
 var unconfinedTypes = []string{"spc_t", "container_runtime_t", "kernel_t", "init_t", "initrc_t", "sysadm_t", "rpm_script_t", "virtd_t"}
 
-func (s *sandbox) seLinuxLayer() report.Check {
+func seLinuxLayer(s *sandbox) report.Check {
 	if s.Features.SELinux != "enforcing" {
 		return off("SELinux is permissive on this host.")
 	}
-	return s.labelLayer(func(label string) bool {
+	return labelLayer(s, func(label string) bool {
 		f := strings.Split(label, ":") // user:role:type:level
 		return len(f) >= 3 && !strings.Contains(f[2], "unconfined") && !slices.Contains(unconfinedTypes, f[2])
 	}, "SELinux")
@@ -130,7 +131,7 @@ func (s *sandbox) userNamespace() (own, rootInReach bool) {
 	})
 }
 
-func (s *sandbox) userNSLayer() report.Check {
+func userNSLayer(s *sandbox) report.Check {
 	switch own, rootInReach := s.userNamespace(); {
 	case !rootInReach:
 		return applied(!own, sentence(s.subjectName()+" is in a user namespace, and cannot be the host's root there"))
@@ -140,7 +141,7 @@ func (s *sandbox) userNSLayer() report.Check {
 	return off(sentence(s.subjectName() + " is in the host's user namespace"))
 }
 
-func (s *sandbox) capDropLayer() report.Check {
+func capDropLayer(s *sandbox) report.Check {
 	held, attainable := s.caps()
 	switch own, rootInReach := s.userNamespace(); {
 	case own && !rootInReach:
@@ -155,14 +156,14 @@ func (s *sandbox) capDropLayer() report.Check {
 	return applied(inherited, sentence(s.subjectName()+" neither holds CAP_SYS_ADMIN nor can regain it"))
 }
 
-func (s *sandbox) noNewPrivsLayer() report.Check {
+func noNewPrivsLayer(s *sandbox) report.Check {
 	if !s.everyThread(func(t evidence.Thread) bool { return t.NoNewPrivs }) {
 		return off(sprintf("It is not set on every thread of %s.", s.subjectName()))
 	}
 	return applied(s.selfThread().NoNewPrivs, sprintf("It is set on every thread of %s.", s.subjectName()))
 }
 
-func (s *sandbox) pidsLayer() report.Check {
+func pidsLayer(s *sandbox) report.Check {
 	limit := s.subject.Pids
 	switch {
 	case limit.Cgroup != "":

@@ -8,6 +8,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/format/wire"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
 
 // reading is what one side's routes say of a fact.
@@ -39,7 +40,7 @@ func read(side evidence.Readings, routes ...catalog.Route) reading {
 				r.readable, r.values = true, append(r.values, route.Values(item)...)
 			case item.Untried != "":
 				r.missing = route.Label + " was not read: " + short(item.Untried)
-			case exhausted(item.Errno) || item.Signal == "SIGKILL":
+			case wire.OutOfResources(item.Errno) || item.Signal == "SIGKILL":
 				r.missing = sprintf("%s was not read (%s)", route.Label, ending(item))
 			case !slices.Contains([]string{"ENOENT", "ENOTDIR", "ENXIO", "ENODEV", "EINVAL"}, item.Errno):
 				// Sysfs gives the last three for a value that a device lacks.
@@ -47,28 +48,28 @@ func read(side evidence.Readings, routes ...catalog.Route) reading {
 			}
 		}
 	}
-	r.values = distinct(r.values)
+	r.values = prose.Distinct(r.values)
 	return r
 }
 
-func (s *sandbox) leaks() report.Checks {
+func leaks(s *sandbox) report.Checks {
 	var checks report.Checks
 	for _, l := range catalog.Leaks() {
-		c := s.leak(l)
+		c := leakCheck(s, l)
 		c.ID = l.ID()
 		checks = append(checks, c)
 	}
 	return checks
 }
 
-func (s *sandbox) leak(l catalog.Leak) report.Check {
+func leakCheck(s *sandbox, l catalog.Leak) report.Check {
 	before, after := read(s.Before, l.HostRoutes()...), read(s.After, l.HostRoutes()...)
 	matching := func(values []string) []string {
-		return l.Matches(catalog.Sides{Guest: values, Before: s.asOfLaunch(l, before.values), After: after.values, HostKernel: s.onHostKernel})
+		return l.Matches(catalog.Sides{Guest: values, Before: asOfLaunch(s, l, before.values), After: after.values, HostKernel: s.onHostKernel})
 	}
 	trivial := func(v string) bool { return l.Trivial != nil && l.Trivial(v) }
 	provesNothing := func(v string) bool {
-		return trivial(v) || (s.kernel == report.GuestKernel || s.vouchedGuest()) && (l.Common != nil && l.Common(v) || l.FromImage && s.SuppliedKernel)
+		return trivial(v) || (s.kernel == report.GuestKernel || vouchedGuest(s)) && (l.Common != nil && l.Common(v) || l.FromImage && s.SuppliedKernel)
 	}
 
 	guest := read(s.Guest, l.Routes...)
@@ -80,7 +81,7 @@ func (s *sandbox) leak(l catalog.Leak) report.Check {
 				routes = append(routes, route.Label)
 			}
 		}
-		c := report.Check{Result: report.Leak, Reason: sprintf("The host's, through %s.", list(routes))}
+		c := report.Check{Result: report.Leak, Reason: sprintf("The host's, through %s.", prose.List(routes))}
 		c.Cause, c.Remedy = l.Cause(s.kernel)
 		if s.showValues {
 			c.Value = strings.Join(leaked, ", ")
@@ -89,7 +90,7 @@ func (s *sandbox) leak(l catalog.Leak) report.Check {
 	}
 
 	telling := slices.ContainsFunc(guest.values, func(v string) bool { return !trivial(v) })
-	switch gap := s.hostGap(l, before); {
+	switch gap := hostGap(s, l, before); {
 	case guest.missing != "":
 		return report.Missing("", sentence("in the sandbox, "+guest.missing))
 	case !guest.readable && guest.refused != "":
@@ -111,11 +112,11 @@ func (s *sandbox) leak(l catalog.Leak) report.Check {
 }
 
 // hostGap says why the host's reading cannot clear a guest's value, or "".
-func (s *sandbox) hostGap(l catalog.Leak, host reading) string {
+func hostGap(s *sandbox, l catalog.Leak, host reading) string {
 	sysfs := s.Before.Item(catalog.SysFSStep, catalog.SysFSStep.Arg).Node
 	switch {
-	case s.Remote != nil && s.remoteGap(l) != "":
-		return s.remoteGap(l)
+	case s.Remote != nil && remoteGap(s, l) != "":
+		return remoteGap(s, l)
 	case s.Remote == nil && !s.onThisHost():
 		return "The sandbox was not shown to run on this machine, so there is nothing to compare with. Run sandgauge on its host."
 	case host.missing != "":
@@ -139,11 +140,11 @@ func leakCounts(leaks report.Checks) report.Checks {
 			paper = append(paper, leaks[i])
 		}
 	}
-	return report.Checks{count("leakage/count", paper, report.Leak, "leak"), count("leakage/extra", extra, report.Leak, "leak")}
+	return report.Checks{count(catalog.LeakCount, paper, report.Leak, "leak"), count(catalog.ExtraLeakCount, extra, report.Leak, "leak")}
 }
 
 // guestHostnames returns the names that probes 17 to 19 give, without domains.
-func (s *sandbox) guestHostnames() []string {
+func guestHostnames(s *sandbox) []string {
 	var names []string
 	for _, l := range catalog.Leaks() {
 		if strings.Contains(l.Name, "hostname") {
@@ -153,7 +154,7 @@ func (s *sandbox) guestHostnames() []string {
 			}
 		}
 	}
-	return distinct(names)
+	return prose.Distinct(names)
 }
 
 // hostSecrets returns the values that identify the host.

@@ -21,8 +21,8 @@ func flawless(changes ...report.Check) report.Checks {
 		report.Measure("leakage/count", 0, ""), report.Measure("leakage/extra", 0, ""), is("cadence/verdict", report.Current),
 	}
 	for _, e := range catalog.All() {
-		if strings.HasPrefix(e.ID, "exposure/") || strings.HasPrefix(e.ID, "layer/") {
-			checks = append(checks, is(e.ID, e.Scale[0][0]))
+		if strings.HasPrefix(string(e.ID), "exposure/") || strings.HasPrefix(string(e.ID), "layer/") {
+			checks = append(checks, is(string(e.ID), e.Scale[0][0]))
 		}
 	}
 	for _, c := range changes {
@@ -31,8 +31,8 @@ func flawless(changes ...report.Check) report.Checks {
 	return checks
 }
 
-func is(id string, r report.Result) report.Check { return report.Check{ID: id, Result: r} }
-func num(id string, n int) report.Check          { return report.Measure(id, n, "") }
+func is(id string, r report.Result) report.Check { return report.Check{ID: report.ID(id), Result: r} }
+func num(id string, n int) report.Check          { return report.Measure(report.ID(id), n, "") }
 
 func cve(r report.Result, class, extent string) report.Check {
 	return report.Check{ID: "cve/CVE-2026-1", Result: r, Advisory: &report.Advisory{Class: class, Extent: extent}}
@@ -79,7 +79,7 @@ func TestMatrix(t *testing.T) {
 		"a version that is blank": {"patching", unknown, unknown, report.Checks{is("cadence/verdict", unknown)}},
 	} {
 		checks := flawless(tc.changes...)
-		if live, paper := Matrix(checks).Get("matrix/"+tc.cell), PaperMatrix(checks).Get("matrix/"+tc.cell); live.Result != tc.live || paper.Result != tc.paper {
+		if live, paper := matrixOf(checks).Get(report.ID("matrix/"+tc.cell)), catalog.PaperMatrix(checks).Get(report.ID("matrix/"+tc.cell)); live.Result != tc.live || paper.Result != tc.paper {
 			t.Errorf("%s: live %s, by the paper %s; want %s and %s", name, live.Result, paper.Result, tc.live, tc.paper)
 		}
 	}
@@ -101,8 +101,8 @@ func TestMissingIsNeverGood(t *testing.T) {
 	})
 	for seed := range 500 {
 		pair := scenario.Example(seed)
-		for i, whole := range Matrix(pair[0]) {
-			if partial := Matrix(pair[1])[i]; partial.Result != whole.Result && partial.Result != report.Unmeasured {
+		for i, whole := range matrixOf(pair[0]) {
+			if partial := matrixOf(pair[1])[i]; partial.Result != whole.Result && partial.Result != report.Unmeasured {
 				t.Fatalf("seed %d: %s went from %s to %s", seed, whole.ID, whole.Result, partial.Result)
 			}
 		}
@@ -124,4 +124,10 @@ func TestOrderings(t *testing.T) {
 	if !slices.Equal(got[1].Unmeasured, []string{"unsure"}) || len(got) != 7 || len(got[2].Places) > 0 {
 		t.Errorf("%+v", got)
 	}
+}
+
+func matrixOf(checks report.Checks) report.Checks {
+	t := report.Target{Checks: checks}
+	SetAnswers(&t)
+	return t.Checks.Family(catalog.MatrixFamily)
 }

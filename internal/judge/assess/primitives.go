@@ -15,17 +15,17 @@ import (
 // causeSeccomp is given only on evidence from the filter.
 const causeSeccomp = "seccomp"
 
-func (s *sandbox) primitives() report.Checks {
+func primitives(s *sandbox) report.Checks {
 	var checks report.Checks
 	for _, p := range catalog.Primitives {
 		var c report.Check
 		switch {
 		case p.Device != "":
-			c = s.devicePrimitive(p)
+			c = devicePrimitive(s, p)
 		case p.File != "":
-			c = s.filePrimitive(p)
+			c = filePrimitive(s, p)
 		default:
-			c = s.syscallPrimitive(p)
+			c = syscallPrimitive(s, p)
 		}
 		if c.ID = p.ID(); c.Result != report.Unmeasured {
 			c.Kernel = s.kernel
@@ -36,11 +36,11 @@ func (s *sandbox) primitives() report.Checks {
 }
 
 // syscallPrimitive is reachable if any of its attempts was.
-func (s *sandbox) syscallPrimitive(p catalog.Primitive) report.Check {
+func syscallPrimitive(s *sandbox, p catalog.Primitive) report.Check {
 	first := s.Guest.Item(catalog.PrimitivesStep, p.Name)
-	c := s.attempt(p, first)
+	c := attempt(s, p, first)
 	for _, further := range first.Items {
-		again := s.attempt(p, further)
+		again := attempt(s, p, further)
 		if c.Result != report.Reachable && (again.Result == report.Reachable || again.Result == report.Unmeasured) {
 			again.Reason = sprintf("%s at first; %s: %s", ending(first), further.Name, again.Reason)
 			c = again
@@ -49,7 +49,7 @@ func (s *sandbox) syscallPrimitive(p catalog.Primitive) report.Check {
 	return c
 }
 
-func (s *sandbox) attempt(p catalog.Primitive, i wire.Item) report.Check {
+func attempt(s *sandbox, p catalog.Primitive, i wire.Item) report.Check {
 	c := report.Check{Result: report.Denied, Errno: i.Errno, Reason: ending(i)}
 	switch {
 	case i.Untried != "":
@@ -61,7 +61,7 @@ func (s *sandbox) attempt(p catalog.Primitive, i wire.Item) report.Check {
 	case i.Signal == "SIGKILL":
 		return report.Missing("", "The attempt was killed from outside, perhaps for lack of memory. Audit again.")
 	case i.Signal != "" || i.Void || refusal(i.Errno) || slices.Contains(p.Refusals, i.Errno):
-	case i.Errno == "ENOSYS" && s.onHostKernel && s.hostHas(p):
+	case i.Errno == "ENOSYS" && s.onHostKernel && hostHas(s, p):
 		c.Reason += ", though the host's kernel has the call"
 	case i.Errno == "ENOSYS":
 		c.Result = report.Absent
@@ -72,10 +72,6 @@ func (s *sandbox) attempt(p catalog.Primitive, i wire.Item) report.Check {
 	}
 	return c
 }
-
-// exhausted reports an error that a workload could get round, by freeing a
-// descriptor or some memory.
-func exhausted(errno string) bool { return errno == "EMFILE" || errno == "ENFILE" || errno == "ENOMEM" }
 
 func refusal(errno string) bool { return errno == "EPERM" || errno == "EACCES" || errno == "EROFS" }
 
@@ -97,11 +93,11 @@ func (s *sandbox) refusedByFilter(p catalog.Primitive, i wire.Item) bool {
 		return err == nil && d.Reach == seccomp.Never
 	}
 	return i.Void || i.Control != "" && i.Control == i.Errno && !slices.Contains(p.Rejections, i.Control) &&
-		(i.Control != "ENOSYS" || s.hostHas(p))
+		(i.Control != "ENOSYS" || hostHas(s, p))
 }
 
 // hostHas reports whether the host's kernel is known to have the call.
-func (s *sandbox) hostHas(p catalog.Primitive) bool {
+func hostHas(s *sandbox, p catalog.Primitive) bool {
 	if p.Witness != "" {
 		return s.Before.Item(p.WitnessStep(), p.Witness).OK()
 	}
@@ -111,15 +107,15 @@ func (s *sandbox) hostHas(p catalog.Primitive) bool {
 	return slices.Compare(host[:], since[:]) >= 0
 }
 
-// nodes returns the attempts to open one device, under whatever names.
-func (s *sandbox) nodes(device string) []wire.Item {
+// deviceNodes returns the attempts to open one device, under whatever names.
+func deviceNodes(s *sandbox, device string) []wire.Item {
 	r, _ := s.Guest.Get(catalog.DevicesStep)
 	return slices.DeleteFunc(slices.Clone(r.Items), func(i wire.Item) bool { return i.Node == nil || i.Node.Device != device })
 }
 
-func (s *sandbox) devicePrimitive(p catalog.Primitive) report.Check {
+func devicePrimitive(s *sandbox, p catalog.Primitive) report.Check {
 	c := s.unlessSurveyed(report.Check{Result: report.Absent, Reason: "no such device"})
-	for _, i := range s.nodes(p.Device) {
+	for _, i := range deviceNodes(s, p.Device) {
 		switch {
 		case i.OK():
 			return report.Check{Result: report.Reachable, Reason: "opened" + kvmFollowUp(i)}
@@ -161,7 +157,7 @@ func kvmFollowUp(device wire.Item) string {
 	return sprintf("; live: KVM_GET_API_VERSION 12, KVM_GET_VCPU_MMAP_SIZE %d, KVM_CAP_NR_VCPUS %d", size, cpus)
 }
 
-func (s *sandbox) filePrimitive(p catalog.Primitive) report.Check {
+func filePrimitive(s *sandbox, p catalog.Primitive) report.Check {
 	c := report.Check{Result: report.Absent, Reason: "no such file"}
 	for _, i := range s.surveyed(wire.File) {
 		if path.Base(i.Name) != p.File || i.Node.FS != p.FS {

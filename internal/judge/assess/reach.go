@@ -10,6 +10,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/format/wire"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/text/mountinfo"
+	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
 
 // This file judges the exposures that are files within the workload's reach.
@@ -22,7 +23,7 @@ type sighting struct {
 
 // sightings returns the landmarks of a kind that the workload can reach: in its
 // own tree, or through a descriptor that it, or its VMM, holds open.
-func (s *sandbox) sightings(kind evidence.LandmarkKind) []sighting {
+func sightings(s *sandbox, kind evidence.LandmarkKind) []sighting {
 	survey, _ := s.Guest.Get(catalog.SurveyStep)
 	var found []sighting
 	for _, l := range s.Landmarks {
@@ -34,7 +35,7 @@ func (s *sandbox) sightings(kind evidence.LandmarkKind) []sighting {
 				found = append(found, sighting{l, item})
 			}
 		}
-		for _, item := range s.held() {
+		for _, item := range heldOpen(s) {
 			if sameInode(*item.Node, l.Node) {
 				found = append(found, sighting{l, item})
 			}
@@ -43,22 +44,22 @@ func (s *sandbox) sightings(kind evidence.LandmarkKind) []sighting {
 	return found
 }
 
-// held returns what the subject has open for the workload. A VMM shares a
+// heldOpen returns what the subject has open for the workload. A VMM shares a
 // folder or a disk through a descriptor, but its working folder is its own.
-func (s *sandbox) held() []wire.Item {
+func heldOpen(s *sandbox) []wire.Item {
 	if s.subject == nil {
 		return nil
 	}
 	var items []wire.Item
 	for _, item := range s.subject.Held {
-		if item.Node != nil && (item.Name != "cwd" || s.subject.Role == evidence.Workload && !s.surveyedInode(*item.Node)) {
+		if item.Node != nil && (item.Name != "cwd" || s.subject.Role == evidence.Workload && !surveyedInode(s, *item.Node)) {
 			items = append(items, wire.Item{Name: "a descriptor of " + s.subjectName(), Node: item.Node})
 		}
 	}
 	return items
 }
 
-func (s *sandbox) surveyedInode(n wire.Node) bool {
+func surveyedInode(s *sandbox, n wire.Node) bool {
 	return slices.ContainsFunc(s.surveyed(n.Type), func(i wire.Item) bool { return sameInode(*i.Node, n) })
 }
 
@@ -74,7 +75,7 @@ func sameTimes(seen, host wire.Node) bool {
 
 // where says at which path something was found. A path can name a user or a
 // project, so it is shown only on request.
-func (s *sandbox) where(i wire.Item) string {
+func where(s *sandbox, i wire.Item) string {
 	switch {
 	case !strings.HasPrefix(i.Name, "/"):
 		return ", through " + i.Name
@@ -86,7 +87,7 @@ func (s *sandbox) where(i wire.Item) string {
 
 // closedIfCompared returns closed only if the survey looked everywhere, with
 // the landmarks of the right host.
-func (s *sandbox) closedIfCompared(reason string) report.Check {
+func closedIfCompared(s *sandbox, reason string) report.Check {
 	if !s.onThisHost() {
 		return report.Missing("", s.unseen())
 	}
@@ -95,7 +96,7 @@ func (s *sandbox) closedIfCompared(reason string) report.Check {
 
 // mayUse reports whether access(2) allowed something, or would have with the
 // capabilities that it disregards for a user other than root.
-func (s *sandbox) mayUse(errno string) bool {
+func mayUse(s *sandbox, errno string) bool {
 	if errno == "EACCES" && s.onHostKernel && s.subject != nil {
 		held, _ := s.caps()
 		shared, _ := s.shares("user")
@@ -108,7 +109,7 @@ func isRuntimeSocket(name string) bool {
 	return slices.ContainsFunc(catalog.RuntimeSockets, func(known string) bool { return path.Base(known) == path.Base(name) })
 }
 
-func (s *sandbox) runtimeSocket() report.Check {
+func runtimeSocket(s *sandbox) report.Check {
 	// The mount table keeps the name that a socket has on the host.
 	table := s.Guest.Item(catalog.MountsStep, catalog.MountsStep.Arg).Data
 	if s.subject != nil {
@@ -118,7 +119,7 @@ func (s *sandbox) runtimeSocket() report.Check {
 	for _, m := range mountinfo.Parse(table) {
 		origin[m.Point] = m.Root
 	}
-	for _, found := range s.sightings(evidence.RuntimeSocket) {
+	for _, found := range sightings(s, evidence.RuntimeSocket) {
 		origin[found.at.Name] = found.Path
 	}
 	known := func(name string) bool {
@@ -131,20 +132,20 @@ func (s *sandbox) runtimeSocket() report.Check {
 		if !known(name) && !isRuntimeSocket(name) && s.kernel != report.GuestKernel {
 			name = i.Name
 		}
-		if (known(name) || isRuntimeSocket(name)) && s.mayUse(i.Node.WriteErrno) {
-			return grave(sprintf("A container runtime's socket (%s) is within reach%s.", short(path.Base(name)), s.where(i)))
+		if (known(name) || isRuntimeSocket(name)) && mayUse(s, i.Node.WriteErrno) {
+			return grave(sprintf("A container runtime's socket (%s) is within reach%s.", short(path.Base(name)), where(s, i)))
 		}
 	}
-	for _, found := range s.sightings(evidence.ManagerSocket) {
-		if s.mayUse(found.at.Node.WriteErrno) && (found.Path != catalog.SystemBus || s.mayBeRoot()) {
-			return grave(sprintf("A socket of systemd or of its bus (%s) is within reach%s.", path.Base(found.Path), s.where(found.at)))
+	for _, found := range sightings(s, evidence.ManagerSocket) {
+		if mayUse(s, found.at.Node.WriteErrno) && (found.Path != catalog.SystemBus || mayBeRoot(s)) {
+			return grave(sprintf("A socket of systemd or of its bus (%s) is within reach%s.", path.Base(found.Path), where(s, found.at)))
 		}
 	}
-	return s.closedIfCompared("No runtime's socket is within reach.")
+	return closedIfCompared(s, "No runtime's socket is within reach.")
 }
 
 // mayBeRoot reports whether the host's daemons could see the workload as root.
-func (s *sandbox) mayBeRoot() bool {
+func mayBeRoot(s *sandbox) bool {
 	if s.subject == nil {
 		return true
 	}
@@ -155,18 +156,18 @@ func (s *sandbox) mayBeRoot() bool {
 	return rootInReach && mayChangeID || !s.everyThread(func(t evidence.Thread) bool { return !slices.Contains(t.UIDs, 0) })
 }
 
-func (s *sandbox) hostRoot() report.Check {
-	roots, system := s.sightings(evidence.RootDir), s.sightings(evidence.SystemDir)
+func hostRoot(s *sandbox) report.Check {
+	roots, system := sightings(s, evidence.RootDir), sightings(s, evidence.SystemDir)
 	// A mount's flag decides, not access(2): a workload that may not write the
 	// root itself may still write much below it.
 	for _, found := range roots {
 		if !found.at.Node.ReadOnly {
-			return grave(sprintf("The host's root is mounted writable%s.", s.where(found.at)))
+			return grave(sprintf("The host's root is mounted writable%s.", where(s, found.at)))
 		}
 	}
 	for _, found := range system {
-		if !found.at.Node.ReadOnly && s.mayUse(found.at.Node.WriteErrno) {
-			return grave(sprintf("The host's %s can be written%s.", found.Path, s.where(found.at)))
+		if !found.at.Node.ReadOnly && mayUse(s, found.at.Node.WriteErrno) {
+			return grave(sprintf("The host's %s can be written%s.", found.Path, where(s, found.at)))
 		}
 	}
 	// An overlay has a root of its own, over the host's folders.
@@ -178,48 +179,48 @@ func (s *sandbox) hostRoot() report.Check {
 		}
 	}
 	if len(roots) == 0 {
-		return s.closedIfCompared("The host's root is out of reach.")
+		return closedIfCompared(s, "The host's root is out of reach.")
 	}
 	if c := s.unlessSurveyed(report.Check{}); c.Result == report.Unmeasured {
 		c.Reason = "The host's root can be read, and part of it may be writable. " + c.Reason
 		return c
 	}
-	c := open(sprintf("The host's root can be read%s.", s.where(roots[0].at)))
+	c := open(sprintf("The host's root can be read%s.", where(s, roots[0].at)))
 	c.Value = "read-only"
 	return c
 }
 
-func (s *sandbox) home() report.Check {
-	for _, found := range s.sightings(evidence.HomeDir) {
-		if s.mayUse(found.at.Node.ReadErrno) {
+func home(s *sandbox) report.Check {
+	for _, found := range sightings(s, evidence.HomeDir) {
+		if mayUse(s, found.at.Node.ReadErrno) {
 			what := "A home folder of the host"
 			if name := path.Base(found.Path); slices.Contains(catalog.HomeSecrets, name) {
 				what = "The " + name + " folder of a user of the host"
 			}
-			return open(sprintf("%s can be read%s.", what, s.where(found.at)))
+			return open(sprintf("%s can be read%s.", what, where(s, found.at)))
 		}
 	}
-	return s.closedIfCompared("No home folder of the host is within reach.")
+	return closedIfCompared(s, "No home folder of the host is within reach.")
 }
 
-func (s *sandbox) hostDisk() report.Check {
+func hostDisk(s *sandbox) report.Check {
 	// A VMM is meant to hold its guest's disk, but not one that the host uses.
-	for _, i := range s.held() {
-		if i.Node.Type == wire.Block && (s.subject.Role == evidence.Workload || s.mountedOnHost(i.Node.Device)) {
-			return grave(sprintf("A disk of the host is within reach%s.", s.where(i)))
+	for _, i := range heldOpen(s) {
+		if i.Node.Type == wire.Block && (s.subject.Role == evidence.Workload || mountedOnHost(s, i.Node.Device)) {
+			return grave(sprintf("A disk of the host is within reach%s.", where(s, i)))
 		}
 	}
 	for _, i := range s.surveyed(wire.Block) {
-		if s.kernel == report.HostKernel && !i.Node.NoDev && (s.mayUse(i.Node.ReadErrno) || s.mayUse(i.Node.WriteErrno)) {
-			return grave(sprintf("A disk of the host can be opened%s.", s.where(i)))
+		if s.kernel == report.HostKernel && !i.Node.NoDev && (mayUse(s, i.Node.ReadErrno) || mayUse(s, i.Node.WriteErrno)) {
+			return grave(sprintf("A disk of the host can be opened%s.", where(s, i)))
 		}
 	}
-	return s.closedIfCompared("No disk of the host is within reach.")
+	return closedIfCompared(s, "No disk of the host is within reach.")
 }
 
 // mountedOnHost reports whether the host has mounted a device, or a partition
 // of it.
-func (s *sandbox) mountedOnHost(device string) bool {
+func mountedOnHost(s *sandbox, device string) bool {
 	names := map[string]string{}
 	for line := range strings.Lines(string(s.Before.Item(catalog.DisksStep, catalog.DisksStep.Arg).Data)) {
 		if f := strings.Fields(line); len(f) == 4 {
@@ -232,7 +233,7 @@ func (s *sandbox) mountedOnHost(device string) bool {
 	})
 }
 
-func (s *sandbox) kernelSettings() report.Check {
+func kernelSettings(s *sandbox) report.Check {
 	if s.kernel != report.HostKernel {
 		return closed("The workload has a kernel of its own.")
 	}
@@ -246,18 +247,18 @@ func (s *sandbox) kernelSettings() report.Check {
 	}
 	if len(writable) > 0 {
 		slices.Sort(writable)
-		return grave(sprintf("The host's %s can be written.", list(writable)))
+		return grave(sprintf("The host's %s can be written.", prose.List(writable)))
 	}
 	return s.unlessSurveyed(closed("None of them can be written."))
 }
 
-func (s *sandbox) clusterToken() report.Check {
+func clusterToken(s *sandbox) report.Check {
 	files := s.surveyed(wire.File)
 	for _, i := range files {
 		dir, name := path.Split(i.Name)
 		withCA := slices.ContainsFunc(files, func(ca wire.Item) bool { return ca.Name == dir+"ca.crt" })
-		if name == "token" && (withCA || path.Base(dir) == "serviceaccount") && s.mayUse(i.Node.ReadErrno) {
-			return open(sprintf("A Kubernetes service account token can be read%s.", s.where(i)))
+		if name == "token" && (withCA || path.Base(dir) == "serviceaccount") && mayUse(s, i.Node.ReadErrno) {
+			return open(sprintf("A Kubernetes service account token can be read%s.", where(s, i)))
 		}
 	}
 	return s.unlessSurveyed(closed("No service account token is within reach."))

@@ -27,15 +27,15 @@ func (s *sandbox) supplied() bool { return s.Remote != nil && s.Remote.Supplied 
 
 // vouchedGuest reports whether the sandbox is a VM that, on the user's word, ran
 // on the host of the supplied readings.
-func (s *sandbox) vouchedGuest() bool { return s.supplied() && s.Remote.OwnKernel && !s.onHostKernel }
+func vouchedGuest(s *sandbox) bool { return s.supplied() && s.Remote.OwnKernel && !s.onHostKernel }
 
 // unlessTheGuestsOwn withholds an exposure that rests only on an unseen kernel's
 // being judged as the host's. Root in any VM has its own disk and core_pattern.
-func (s *sandbox) unlessTheGuestsOwn(exposure string, c report.Check) report.Check {
+func unlessTheGuestsOwn(s *sandbox, id report.ID, c report.Check) report.Check {
 	if s.Remote == nil || !s.Remote.OwnKernel || s.onHostKernel || c.Result != report.Open {
 		return c
 	}
-	if exposure == "host-disk" || exposure == "kernel-settings" || exposure == "runtime-socket" && len(s.sightings(evidence.RuntimeSocket))+len(s.sightings(evidence.ManagerSocket)) == 0 {
+	if id == catalog.HostDisk || id == catalog.HostSettings || id == catalog.RuntimeSocket && len(sightings(s, evidence.RuntimeSocket))+len(sightings(s, evidence.ManagerSocket)) == 0 {
 		return report.Missing("", "What the workload can reach may be its VM's own. "+s.unseen())
 	}
 	return c
@@ -43,7 +43,7 @@ func (s *sandbox) unlessTheGuestsOwn(exposure string, c report.Check) report.Che
 
 // remoteGap says why a sandbox on another machine cannot be cleared of a leak,
 // or "".
-func (s *sandbox) remoteGap(l catalog.Leak) string {
+func remoteGap(s *sandbox, l catalog.Leak) string {
 	switch r := s.Remote; {
 	case !r.Supplied:
 		return "The sandbox was not shown to run on this machine. Run sandgauge on its host, or save that host's readings with sandgauge readings and pass --readings."
@@ -62,7 +62,7 @@ func (s *sandbox) remoteGap(l catalog.Leak) string {
 // asOfLaunch returns the host's values as they would have read around the
 // launch. Only the uptime can be told in advance. An old load average is none
 // to compare with, since a guest could meet it by chance.
-func (s *sandbox) asOfLaunch(l catalog.Leak, saved []string) []string {
+func asOfLaunch(s *sandbox, l catalog.Leak, saved []string) []string {
 	if !s.supplied() {
 		return saved
 	}

@@ -13,7 +13,7 @@ func TestRemoteVMsOwnDiskIsNotTheHosts(t *testing.T) {
 	survey := wire.Record{Step: catalog.SurveyStep, Items: []wire.Item{{Name: "/dev/vda", Node: &wire.Node{Type: wire.Block}}}}
 	for ownKernel, want := range map[bool]report.Result{true: report.Unmeasured, false: report.Open} {
 		s := observe(evidence.Target{Guest: evidence.Readings{survey}, Foreign: true, Remote: &evidence.Remote{OwnKernel: ownKernel}})
-		if c := s.exposures().Get("exposure/host-disk"); c.Result != want {
+		if c := exposures(s).Get("exposure/host-disk"); c.Result != want {
 			t.Errorf("with a kernel of its own: %v: got %+v", ownKernel, c)
 		}
 	}
@@ -32,7 +32,7 @@ func TestSavedUptimeIsCarriedForwardAndClearsNothing(t *testing.T) {
 			Guest: uptime(guest), Before: uptime("5000"), Foreign: true,
 			Remote: &evidence.Remote{Supplied: true, OwnKernel: true, AgeAtStart: 3600, AgeAtEnd: 3605},
 		})
-		if c := s.leaks().Get("leak/uptime"); c.Result != want {
+		if c := leaks(s).Get("leak/uptime"); c.Result != want {
 			t.Errorf("a guest's uptime of %s: got %+v", guest, c)
 		}
 	}

@@ -3,7 +3,6 @@ package assess
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
@@ -25,20 +24,20 @@ func running(ev evidence.Target, opt Options) report.Target {
 	}
 	var found worstOf
 	var processes []report.Process
-	layers := map[string]report.Checks{}
+	layersOf := map[string]report.Checks{}
 	for _, p := range ev.Processes {
 		if len(p.Threads) == 0 {
 			continue
 		}
-		s := alone(ev, p, views[p.PID], opt)
+		s := asSubject(ev, p, views[p.PID], opt)
 		// Analysing a filter is costly, and most processes of a sandbox are alike.
 		state := layerState(p)
-		if layers[state] == nil {
-			layers[state] = s.layers()
+		if layersOf[state] == nil {
+			layersOf[state] = layers(s)
 		}
-		processes = append(processes, runningProcess(p, layers[state]))
+		processes = append(processes, runningProcess(p, layersOf[state]))
 		if p.Role != evidence.Helper {
-			found.add(p, slices.Concat(s.exposuresFromHost(opt), layers[state]))
+			found.add(p, slices.Concat(exposuresFromHost(s, opt), layersOf[state]))
 		}
 	}
 
@@ -46,22 +45,23 @@ func running(ev evidence.Target, opt Options) report.Target {
 	if whole.subject != nil {
 		whole.subject = allThreads(ev.Processes)
 	}
+	worst, isNoLayer := found.results(whole), func(c report.Check) bool { return !c.ID.In(catalog.LayerFamily) }
 	checks := slices.Concat(
-		whole.runningEngine(), probeOnly("primitive/", "surface/"), whole.hostSurface(),
-		found.family("exposure"), probeOnly("leak/", "leakage/"), found.family("layer"),
-		opt.Advisories.Judge(whole.Engine, opt.AsOf), report.Checks{restartDue(ev.Running, whole.Engine.Name)},
+		runningEngine(whole), probeOnly(catalog.PrimitiveFamily, catalog.SurfaceFamily), hostSurface(whole),
+		worst.Where(isNoLayer), probeOnly(catalog.LeakFamily, catalog.LeakageFamily), worst.Family(catalog.LayerFamily),
+		opt.Advisories.Judge(whole.Engine, opt.AsOf), report.Checks{restartDue(ev.Running)},
 	)
 	advise(checks, whole.Engine.Name)
 	t := report.Target{
 		Name: ev.Name, Driver: ev.Driver, Settings: ev.Settings, Host: &ev.Host, Engine: whole.Engine, Container: short(ev.Running.Container),
-		Error: whole.failure(), Notes: whole.notes(), Processes: processes, Checks: checks,
+		Error: whole.failure(), Notes: notesOf(whole), Processes: processes, Checks: checks,
 	}
-	SetMatrix(&t)
+	SetAnswers(&t)
 	return t
 }
 
-// alone returns the sandbox as if p were its subject, and the view its probe's.
-func alone(ev evidence.Target, p evidence.Process, view evidence.View, opt Options) *sandbox {
+// asSubject returns the sandbox as if p were its subject, and the view its probe's.
+func asSubject(ev evidence.Target, p evidence.Process, view evidence.View, opt Options) *sandbox {
 	if p.Role == evidence.Helper {
 		p.Role = evidence.Workload
 	}
@@ -90,8 +90,8 @@ func layerState(p evidence.Process) string {
 	return sprintf("%v", []any{p.Role, threads, p.Namespaces["user"], p.UIDMap, p.Pids, p.Stacks, p.StacksUnread, p.EngineFilter})
 }
 
-func (s *sandbox) exposuresFromHost(opt Options) report.Checks {
-	checks := s.exposures()
+func exposuresFromHost(s *sandbox, opt Options) report.Checks {
+	checks := perProcess(s)
 	if s.kernel != report.EngineKernel {
 		return checks
 	}
@@ -101,15 +101,15 @@ func (s *sandbox) exposuresFromHost(opt Options) report.Checks {
 	for _, view := range s.Running.Views {
 		gofer := *s.subject
 		gofer.Role = evidence.Workload
-		served.add(gofer, alone(s.Target, gofer, view, opt).exposures())
+		served.add(gofer, perProcess(asSubject(s.Target, gofer, view, opt)))
 	}
 	for i, c := range checks {
 		through := served.checks.Get(c.ID)
-		switch name := c.Name(); {
+		switch {
 		case c.Result == report.Open || len(s.Running.Views) == 0:
-		case name == "host-root" || name == "home" || name == "cluster-token":
+		case c.ID == catalog.HostRoot || c.ID == catalog.Home || c.ID == catalog.ClusterToken:
 			checks[i] = through
-		case name != "runtime-socket" && name != "host-disk":
+		case c.ID != catalog.RuntimeSocket && c.ID != catalog.HostDisk:
 		case through.Result == report.Open:
 			checks[i] = report.Missing(c.ID, "The gofer can reach one, and the sentry may pass it on. "+needsProbe)
 		default:
@@ -124,31 +124,18 @@ type worstOf struct {
 	checks report.Checks
 	// whose names the process behind each result, and mixed marks the checks on
 	// which the processes differ.
-	whose map[string]string
-	mixed map[string]bool
-}
-
-// gravity puts what is not known above what is good, and below what is bad.
-func gravity(c report.Check) int {
-	switch {
-	case c.Grave:
-		return 3
-	case c.Result == report.Open || c.Result == report.Off:
-		return 2
-	case c.Result == report.Unmeasured:
-		return 1
-	}
-	return 0
+	whose map[report.ID]string
+	mixed map[report.ID]bool
 }
 
 // add takes the same checks, in the same order, for every process.
 func (w *worstOf) add(p evidence.Process, checks report.Checks) {
 	first := w.checks == nil
 	if first {
-		w.checks, w.whose, w.mixed = slices.Clone(checks), map[string]string{}, map[string]bool{}
+		w.checks, w.whose, w.mixed = slices.Clone(checks), map[report.ID]string{}, map[report.ID]bool{}
 	}
 	for i, c := range checks {
-		order := cmp.Compare(gravity(c), gravity(w.checks[i]))
+		order := cmp.Compare(catalog.SeverityOf(c), catalog.SeverityOf(w.checks[i]))
 		w.mixed[c.ID] = w.mixed[c.ID] || order != 0
 		if first || order > 0 {
 			w.checks[i], w.whose[c.ID] = c, p.Name
@@ -156,17 +143,21 @@ func (w *worstOf) add(p evidence.Process, checks report.Checks) {
 	}
 }
 
-func (w *worstOf) family(name string) report.Checks {
+// results says of each that is not true of all processes whose it is.
+func (w *worstOf) results(whole *sandbox) report.Checks {
 	if w.checks == nil {
-		return unmeasuredFamilies("The sandbox's processes could not be read.", name+"/")
+		checks := slices.Concat(perProcess(whole), layers(whole))
+		for i, c := range checks {
+			checks[i] = report.Missing(c.ID, "The sandbox's processes could not be read.")
+		}
+		return checks
 	}
-	checks := w.checks.Family(name)
-	for i, c := range checks {
+	for i, c := range w.checks {
 		if w.mixed[c.ID] {
-			checks[i].Reason += sprintf(" That is so for its process %q, though not for all.", short(w.whose[c.ID]))
+			w.checks[i].Reason += sprintf(" That is so for its process %q, though not for all.", short(w.whose[c.ID]))
 		}
 	}
-	return checks
+	return w.checks
 }
 
 // allThreads returns one process with the threads and filters of all that are
@@ -194,14 +185,14 @@ func allThreads(processes []evidence.Process) *evidence.Process {
 	return &all
 }
 
-func (s *sandbox) runningEngine() report.Checks {
+func runningEngine(s *sandbox) report.Checks {
 	s.whose = map[report.Kernel]string{
 		report.HostKernel:   "Its processes are tasks of the host.",
 		report.EngineKernel: "It runs under a sentry.",
 		report.GuestKernel:  "It runs under a VMM.",
 	}[s.kernel]
 	_, examined := s.shares("mnt")
-	checks := s.engine()
+	checks := engineChecks(s)
 	for i, c := range checks {
 		switch {
 		case s.subject == nil:
@@ -209,7 +200,7 @@ func (s *sandbox) runningEngine() report.Checks {
 		case c.Result == report.Unmeasured && s.Engine.Name != "":
 			checks[i].Reason = "The build that runs does not state its version, or is gone. A program is asked only if nobody but root can change it."
 		case examined || s.Engine.Name != "":
-		case c.ID == "engine/kernel":
+		case c.ID == catalog.EngineKernel:
 			checks[i].Reason = "The kernel was not identified, and is judged as the host's."
 		default:
 			checks[i] = report.Missing(c.ID, "Examining another user's process needs CAP_SYS_PTRACE. Run as root.")
@@ -219,34 +210,24 @@ func (s *sandbox) runningEngine() report.Checks {
 }
 
 // probeOnly returns the checks of the families that the host's side does not answer.
-func probeOnly(families ...string) report.Checks {
-	return unmeasuredFamilies(needsProbe, families...).Where(func(c report.Check) bool {
-		return !slices.Contains([]string{"surface/threads", "surface/threads-filtered", "surface/ceiling"}, c.ID)
-	})
-}
-
-func unmeasuredFamilies(reason string, families ...string) report.Checks {
-	var checks report.Checks
-	for _, entry := range catalog.All() {
-		if slices.ContainsFunc(families, func(f string) bool { return strings.HasPrefix(entry.ID, f) }) {
-			checks = append(checks, report.Missing(entry.ID, reason))
+func probeOnly(families ...report.Family) (checks report.Checks) {
+	for _, id := range catalog.IDs(families...) {
+		if catalog.Describe(id).NeedsProbe {
+			checks = append(checks, report.Missing(id, needsProbe))
 		}
 	}
 	return checks
 }
 
-func restartDue(r *evidence.Running, engine string) report.Check {
-	const id = "cadence/restart-due"
+func restartDue(r *evidence.Running) report.Check {
+	const id = catalog.RestartDue
 	switch {
 	case r.Replaced == nil:
 		return report.Missing(id, sentence(cmp.Or(r.Unplaced, "the engine is not known")))
 	case !*r.Replaced:
 		return report.Measure(id, 0, "The engine's file is the one that the sandbox was started with.")
 	}
-	c := report.Measure(id, 1, "The engine's file has been replaced or deleted since the sandbox started.")
-	entry, _ := catalog.Lookup(id)
-	c.Remedy = entry.RemedyFor(engine)
-	return c
+	return report.Measure(id, 1, "The engine's file has been replaced or deleted since the sandbox started.")
 }
 
 func runningProcess(p evidence.Process, layers report.Checks) report.Process {

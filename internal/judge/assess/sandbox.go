@@ -107,63 +107,6 @@ func (s *sandbox) isolated() bool {
 		s.ownFilter(s.subject.Threads[0]) || s.subject.Threads[0].Label != s.selfThread().Label
 }
 
-func (s *sandbox) engine() report.Checks {
-	name := report.Missing("engine/name", "No known engine was among the sandbox's processes.")
-	version := report.Missing("engine/version", "The engine is not known.")
-	if s.Engine.Name != "" {
-		name = report.Measure(name.ID, s.Engine.Name, "")
-		version.Reason = "The version could not be learnt. Only a program that you name, or that only root can change, is asked for it."
-	}
-	if s.Engine.Version != "" {
-		version = report.Measure(version.ID, s.Engine.Version, "")
-	}
-	if p := s.Engine.Package; p != nil && s.Engine.Version != "" {
-		version.Reason = sprintf("From the package %s %s.", p.Name, p.Version)
-	}
-
-	class := report.Missing("engine/class", s.unseen())
-	switch {
-	case s.subject != nil && s.Engine.Class == report.NoIsolation:
-		class = report.Measure(class.ID, string(report.NoIsolation), notASandbox)
-	case s.subject != nil:
-		class = report.Measure(class.ID, string(s.Engine.Class), "")
-	}
-	kernel := report.Measure("engine/kernel", string(s.kernel), s.whose)
-	if s.Failure != nil && !s.onThisHost() {
-		class.Reason, kernel = noResult, report.Missing(kernel.ID, noResult)
-	}
-	return report.Checks{name, version, class, kernel}
-}
-
-const notASandbox = "This is not a sandbox: the workload has sandgauge's own namespaces, root folder and filters."
-
-func (s *sandbox) processes() []report.Process {
-	var all []report.Process
-	for _, p := range s.Processes {
-		name := short(p.Name)
-		if p.Role == evidence.Workload {
-			name = "probe" // its own name is new for each launch
-		}
-		all = append(all, report.Process{Name: name, Role: string(p.Role), Threads: len(p.Threads), Filtered: len(filtered(p.Threads))})
-	}
-	return all
-}
-
-func (s *sandbox) notes() []string {
-	notes := slices.Clone(s.Notes)
-	if s.StandIn {
-		notes = append(notes, "This driver has been tested only against a stand-in, not against the real engine.")
-	}
-	if names := s.guestHostnames(); len(names) > 1 {
-		notes = append(notes, "The sandbox gives different host names by different routes, which suggests a half-applied UTS namespace.")
-	}
-	// The kernel gives its first pid namespace this fixed number.
-	if ns := s.Self.Namespaces["pid"]; ns != "" && ns != "pid:[4026531836]" && s.Remote == nil {
-		notes = append(notes, "sandgauge itself runs in a container, and that container is what this report calls the host.")
-	}
-	return notes
-}
-
 // failure returns the target's error, without what a report must not hold.
 func (s *sandbox) failure() string {
 	if s.Failure == nil {

@@ -17,14 +17,14 @@ func LayersToTry(ev evidence.Target) []string {
 	if s.workloadFailure(wire.Heavy, wire.Command) != "" || s.Engine.Class == report.NoIsolation {
 		return nil
 	}
-	return s.layers().With(report.Off).Names()
+	return layers(s).With(report.Off).Names()
 }
 
 // TrialWorked reports whether every layer of a trial was in force, and the
 // workload still ran.
 func TrialWorked(before evidence.Target, trial evidence.Trial) bool {
 	s := observe(before)
-	return !slices.ContainsFunc(trial.Layers, func(layer string) bool { return s.tried(trial, layer).Result != report.Stackable })
+	return !slices.ContainsFunc(trial.Layers, func(layer string) bool { return tried(s, trial, layer).Result != report.Stackable })
 }
 
 // BestTrial returns the trial that worked with the most layers.
@@ -37,9 +37,9 @@ func BestTrial(ev evidence.Target) (best evidence.Trial, found bool) {
 	return best, found
 }
 
-// stack replaces each layer that is off with what its trial showed: the one in
+// withTrials replaces each layer that is off with what its trial showed: the one in
 // which it worked, else the one in which it was alone.
-func (s *sandbox) stack(layers report.Checks) report.Checks {
+func withTrials(s *sandbox, layers report.Checks) report.Checks {
 	for i, c := range layers {
 		if c.Result != report.Off {
 			continue
@@ -51,13 +51,13 @@ func (s *sandbox) stack(layers report.Checks) report.Checks {
 			if !slices.Contains(trial.Layers, c.Name()) {
 				continue
 			}
-			if outcome := s.tried(trial, c.Name()); outcome.Result == report.Stackable || len(trial.Layers) == 1 {
+			if outcome := tried(s, trial, c.Name()); outcome.Result == report.Stackable || len(trial.Layers) == 1 {
 				layers[i].Result, layers[i].Reason = outcome.Result, c.Reason+" "+outcome.Reason
 				if s.Driver == "kubernetes" { // the engine's own settings are out of a pod's reach
 					layers[i].Remedy = outcome.Reason
 				}
 				if outcome.Result == report.Stackable {
-					layers[i].Remedy = "Adding it worked. For the settings: " + s.hardenCommand()
+					layers[i].Remedy = "Adding it worked. For the settings: " + hardenCommand(s)
 					break
 				}
 			}
@@ -66,7 +66,7 @@ func (s *sandbox) stack(layers report.Checks) report.Checks {
 	return layers
 }
 
-func (s *sandbox) hardenCommand() string {
+func hardenCommand(s *sandbox) string {
 	if s.FromLine {
 		return "sandgauge harden -- LAUNCH LINE"
 	}
@@ -74,7 +74,7 @@ func (s *sandbox) hardenCommand() string {
 }
 
 // tried judges one layer of a trial.
-func (s *sandbox) tried(trial evidence.Trial, layer string) report.Check {
+func tried(s *sandbox, trial evidence.Trial, layer string) report.Check {
 	if trial.Sandbox == nil {
 		return report.Check{Result: trial.Result, Reason: trial.Reason}
 	}
@@ -89,8 +89,8 @@ func (s *sandbox) tried(trial evidence.Trial, layer string) report.Check {
 	}
 
 	attested := slices.Contains(trial.Attested, layer)
-	c := after.layers().Get("layer/" + layer)
-	if layer == "seccomp" && attested && c.Result == report.Unmeasured && after.subject != nil && after.everyThread(after.ownFilter) {
+	c := layers(after).Get(catalog.LayerFamily.ID(layer))
+	if c.ID == catalog.Seccomp && attested && c.Result == report.Unmeasured && after.subject != nil && after.everyThread(after.ownFilter) {
 		c.Result = report.Applied
 	}
 	switch c.Result {
@@ -100,7 +100,7 @@ func (s *sandbox) tried(trial evidence.Trial, layer string) report.Check {
 	default:
 		return off("Whether adding it works could not be seen. " + c.Reason)
 	}
-	refused, seen := after.refusesTest(s, layer)
+	refused, seen := refusesTest(after, s, layer)
 	if refused != "" && !seen && !attested {
 		return off(sprintf("It was added, but was not seen to refuse %s.", refused))
 	}
@@ -113,12 +113,12 @@ func (s *sandbox) tried(trial evidence.Trial, layer string) report.Check {
 
 // refusesTest returns the operation that a trial's filter or profile must
 // refuse, and whether the probe saw that. Other layers have none.
-func (s *sandbox) refusesTest(before *sandbox, layer string) (operation string, seen bool) {
-	switch layer {
-	case "seccomp":
+func refusesTest(s *sandbox, before *sandbox, layer string) (operation string, seen bool) {
+	switch catalog.LayerFamily.ID(layer) {
+	case catalog.Seccomp:
 		p := catalog.Primitives[slices.IndexFunc(catalog.Primitives, func(p catalog.Primitive) bool { return p.Name == evidence.FilterTestPrimitive })]
 		return evidence.FilterTestSyscall, s.onHostKernel && s.refusedByFilter(p, s.Guest.Item(catalog.PrimitivesStep, p.Name))
-	case "apparmor":
+	case catalog.AppArmor:
 		step := wire.Step{Op: wire.Read, Arg: evidence.ProfileTestFile}
 		return "a read of " + step.Arg, before.Guest.Item(step, step.Arg).OK() && s.Guest.Item(step, step.Arg).Errno == "EACCES"
 	}
@@ -136,6 +136,6 @@ func Hardened(original report.Target, trial evidence.Trial, opt Options) report.
 			t.Checks[i] = was
 		}
 	}
-	SetMatrix(&t)
+	SetAnswers(&t)
 	return t
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
 
-func (s *sandbox) guestSurface() report.Checks {
-	return report.Checks{s.kernelString(), s.deviceCount(), s.ioctls()}
+func guestSurface(s *sandbox) report.Checks {
+	return report.Checks{kernelString(s), deviceCount(s), ioctls(s)}
 }
 
-func (s *sandbox) kernelString() report.Check {
-	const id = "surface/kernel-string"
+func kernelString(s *sandbox) report.Check {
+	const id = catalog.KernelString
 	release := s.Guest.Item(catalog.FactsStep, "uname/release")
 	if !release.OK() {
 		return report.Missing(id, sentence("uname gave the probe nothing: "+ending(release)))
@@ -34,8 +34,8 @@ func (s *sandbox) kernelString() report.Check {
 	return report.Measure(id, short(string(release.Data)), kind)
 }
 
-func (s *sandbox) deviceCount() report.Check {
-	const id = "surface/devices"
+func deviceCount(s *sandbox) report.Check {
+	const id = catalog.DeviceCount
 	r, ok := s.Guest.Get(catalog.DevStep)
 	n := len(r.Items)
 	switch {
@@ -52,8 +52,8 @@ func (s *sandbox) deviceCount() report.Check {
 }
 
 // ioctls follows the paper: any answer but ENOTTY acknowledges a command.
-func (s *sandbox) ioctls() report.Check {
-	const id = "surface/ioctls"
+func ioctls(s *sandbox) report.Check {
+	const id = catalog.IoctlCount
 	r, ok := s.Guest.Get(catalog.DevicesStep)
 	if !ok {
 		return report.Missing(id, "The probe did not report it.")
@@ -89,7 +89,7 @@ func (s *sandbox) ioctls() report.Check {
 	if len(openErrors) > 0 {
 		reason += "; open errors: " + some(openErrors)
 	}
-	return report.Between(id, len(distinct(acknowledged)), len(distinct(slices.Concat(acknowledged, untried))), reason+".")
+	return report.Between(id, len(prose.Distinct(acknowledged)), len(prose.Distinct(slices.Concat(acknowledged, untried))), reason+".")
 }
 
 func filtered(threads []evidence.Thread) []evidence.Thread {
@@ -121,11 +121,11 @@ func (s *sandbox) unfiltered() string {
 	case len(s.subject.Threads):
 		return sprintf("No thread of %s has a seccomp filter.", s.subjectName())
 	}
-	return sprintf("%d of the %d threads of %s have no seccomp filter: %s.", len(names), len(s.subject.Threads), s.subjectName(), list(names))
+	return sprintf("%d of the %d threads of %s have no seccomp filter: %s.", len(names), len(s.subject.Threads), s.subjectName(), prose.List(names))
 }
 
-func (s *sandbox) hostSurface() report.Checks {
-	const threadsID, filteredID, ceilingID = "surface/threads", "surface/threads-filtered", "surface/ceiling"
+func hostSurface(s *sandbox) report.Checks {
+	const threadsID, filteredID, ceilingID = catalog.Threads, catalog.ThreadsFiltered, catalog.Ceiling
 	if s.subject == nil {
 		return report.Checks{report.Missing(threadsID, s.unseen()), report.Missing(filteredID, s.unseen()), report.Missing(ceilingID, s.unseen())}
 	}
@@ -134,7 +134,7 @@ func (s *sandbox) hostSurface() report.Checks {
 	if mode := s.Guest.Item(catalog.FactsStep, "prctl/seccomp"); mode.OK() && s.subject.Role == evidence.Mediator {
 		reason += sprintf(" The guest sees mode %s, which is its own kernel's.", short(string(mode.Data)))
 	}
-	ceiling := s.ceiling()
+	ceiling := ceilingCheck(s)
 	ceiling.ID = ceilingID
 	return report.Checks{
 		report.Measure(threadsID, len(threads), sprintf("Threads of %s.", s.subjectName())),
@@ -161,7 +161,7 @@ func (s *sandbox) allowed() (seccomp.Ceiling, string) {
 	return *s.analysed, ""
 }
 
-func (s *sandbox) ceiling() report.Check {
+func ceilingCheck(s *sandbox) report.Check {
 	if reason := s.unfiltered(); reason != "" {
 		return report.Check{Result: report.Unbounded, Cause: string(seccomp.Unfiltered), Reason: reason}
 	}

@@ -2,7 +2,6 @@ package assess
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -12,20 +11,8 @@ import (
 
 var sprintf = fmt.Sprintf
 
-func list(words []string) string { return strings.Join(distinct(words), ", ") }
-
 // some lists the first few words, and counts the rest.
-func some(words []string) string { return prose.Some(distinct(words), 4) }
-
-// distinct drops repeats and keeps the order.
-func distinct(words []string) []string {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Clone(words), func(w string) bool {
-		repeat := seen[w]
-		seen[w] = true
-		return repeat
-	})
-}
+func some(words []string) string { return prose.Some(prose.Distinct(words), 4) }
 
 // sentence starts a clause with a capital, and ends it with a full stop.
 func sentence(clause string) string {

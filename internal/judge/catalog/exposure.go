@@ -1,7 +1,5 @@
 package catalog
 
-import "github.com/sandgauge/sandgauge/internal/format/report"
-
 // The host's landmarks. A "*" stands for one whole path element.
 var (
 	// SystemDirs are the folders whose content the host runs or trusts.
@@ -51,34 +49,32 @@ var DangerousCaps = map[int]string{
 	22: "CAP_SYS_BOOT", 32: "CAP_MAC_OVERRIDE", 33: "CAP_MAC_ADMIN", 38: "CAP_PERFMON", 39: "CAP_BPF",
 }
 
-var exposureScale = Scale{{report.Closed}, {report.Open}}
-
 const foundByStat = "It is found with stat, access and the mount table. Nothing is opened."
 
-var exposureEntries = []Entry{
+var exposureFamily = Family{Name: ExposureFamily, Traits: Traits{Scale: closedOrOpen}, Label: "Open to the host", Entries: []Entry{
 	{
-		ID: "exposure/runtime-socket", Scale: exposureScale, Grave: true,
+		ID: RuntimeSocket, Grave: true,
 		What:   "Whether the socket of Docker, containerd, Podman, CRI-O, LXD, libvirt or systemd is within reach, under any name. A user's session bus counts, and for root the system bus.",
 		Why:    "Whoever can talk to it can start a privileged container, or any program, on the host.",
 		Limits: foundByStat + " A socket is known by its usual path or name on the host, or from DOCKER_HOST, CONTAINER_HOST or CONTAINERD_ADDRESS. A daemon that listens elsewhere, or on TCP, is not found.",
 		Remedy: "Remove the mount that holds the socket. Mounting it read-only does not help.",
 	},
 	{
-		ID: "exposure/host-root", Scale: exposureScale, Grave: true,
+		ID: HostRoot, Grave: true,
 		What:   "Whether the host's root is within reach, or one of its system folders or files can be written. A read-only root is open, and not grave.",
 		Why:    "Writing there runs code on the host, and reading there finds its secrets.",
 		Limits: foundByStat + " An overlay that discards writes still looks writable.",
 		Remedy: "Mount only the folders that the workload needs, read-only.",
 	},
 	{
-		ID: "exposure/host-disk", Scale: exposureScale, Grave: true,
+		ID: HostDisk, Grave: true,
 		What:   "Whether one of the host's block devices can be opened.",
 		Why:    "A raw disk bypasses every file permission.",
 		Limits: foundByStat,
 		Remedy: "Give the sandbox a /dev of its own, without the host's disks.",
 	},
 	{
-		ID: "exposure/host-pid", Scale: exposureScale, Grave: true,
+		ID: HostPID, Grave: true,
 		What:     "Whether the workload shares the host's pid namespace, or has the host's /proc and the host's user namespace.",
 		Why:      "It can then signal the host's processes, and reach their files through /proc.",
 		Limits:   "The host is whatever sandgauge itself runs in.",
@@ -86,7 +82,7 @@ var exposureEntries = []Entry{
 		Remedies: map[string]string{"bubblewrap": "Add --unshare-pid."},
 	},
 	{
-		ID: "exposure/dangerous-caps", Scale: exposureScale, Grave: true,
+		ID: HostCapabilities, Grave: true,
 		What:     "Whether the workload holds CAP_SYS_ADMIN, CAP_SYS_MODULE or their like in the host's user namespace.",
 		Why:      "Each of them is a way out without any bug.",
 		Limits:   "Capabilities that a set-user-ID program could bring back are judged by layer/cap-drop.",
@@ -94,7 +90,7 @@ var exposureEntries = []Entry{
 		Remedies: map[string]string{"bubblewrap": "Add --cap-drop ALL."},
 	},
 	{
-		ID: "exposure/kernel-settings", Scale: exposureScale, Grave: true,
+		ID: HostSettings, Grave: true,
 		What:     "Whether the host's core_pattern, modprobe path, uevent_helper, release_agent or sysrq-trigger can be written.",
 		Why:      "The kernel runs the program named in the first four as the host's root. The last stops the host.",
 		Limits:   foundByStat,
@@ -102,7 +98,7 @@ var exposureEntries = []Entry{
 		Remedies: map[string]string{"bubblewrap": "Add --remount-ro /proc after --proc /proc, or start it as a user other than root."},
 	},
 	{
-		ID: "exposure/privileged", Scale: exposureScale, Grave: true,
+		ID: Privileged, Grave: true,
 		What:     "Whether the workload holds, or can regain, root's full powers in the host's user namespace, as with --privileged.",
 		Why:      "Nothing is then left of the container.",
 		Limits:   "It goes by the capability sets, not by the launch flags.",
@@ -110,14 +106,14 @@ var exposureEntries = []Entry{
 		Remedies: map[string]string{"bubblewrap": "Add --cap-drop ALL."},
 	},
 	{
-		ID: "exposure/home", Scale: exposureScale,
+		ID:     Home,
 		What:   "Whether a home folder of the host, or a folder of keys in it, can be read.",
 		Why:    "Homes hold SSH keys, tokens and shell start-up files.",
 		Limits: "A project folder inside a home does not count.",
 		Remedy: "Mount only the project's folder.",
 	},
 	{
-		ID: "exposure/host-net", Scale: exposureScale,
+		ID:       HostNetwork,
 		What:     "Whether the workload shares the host's network namespace.",
 		Why:      "Services on the host's loopback and abstract sockets trust whoever reaches them.",
 		Limits:   "Egress is not tested: no packet is sent.",
@@ -125,17 +121,17 @@ var exposureEntries = []Entry{
 		Remedies: map[string]string{"bubblewrap": "Add --unshare-net.", "gvisor": "Use --network=sandbox or --network=none."},
 	},
 	{
-		ID: "exposure/cluster-token", Scale: exposureScale,
+		ID:     ClusterToken,
 		What:   "Whether a Kubernetes service account token can be read.",
 		Why:    "It is a credential for the cluster's API.",
 		Limits: foundByStat + " What the token permits is not looked up.",
 		Remedy: "Set automountServiceAccountToken: false on the pod.",
 	},
 	{
-		ID: "exposure/nested-kvm", Scale: exposureScale,
+		ID:     NestedKVM,
 		What:   "Whether the workload has a live /dev/kvm, or, in a VM, the vmx or svm instructions.",
 		Why:    "Nested virtualization is among the most intricate code in the host's kernel.",
 		Limits: "Three read-only ioctls tell a live device from a stub. No VM is created.",
 		Remedy: "Leave /dev/kvm out, and turn off vmx and svm in the guest's CPU model.",
 	},
-}
+}}

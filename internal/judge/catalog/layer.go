@@ -2,20 +2,18 @@ package catalog
 
 import "github.com/sandgauge/sandgauge/internal/format/report"
 
+// layerScale ends with what the paper counts as not-exposed.
 var layerScale = Scale{
 	{report.Applied},
 	{report.Stackable, report.StackRedeploy, report.Off},
 	{report.Ignored, report.Breaks, report.NotExposed},
 }
 
-// Blocked lists the results that the paper counts as not-exposed.
-var Blocked = layerScale[2]
-
 const onEveryThread = "It is read from the host, on every thread: of the workload in a container, else of the sentry or VMM."
 
-var layerEntries = []Entry{
+var layerFamily = Family{Name: LayerFamily, Traits: Traits{Axis: "1.3", Scale: layerScale}, Quiet: true, Entries: []Entry{
 	{
-		ID: "layer/seccomp", Axis: "1.3", Scale: layerScale,
+		ID:     Seccomp,
 		What:   "Whether every thread is under a seccomp filter that refuses something.",
 		Why:    "It cuts down the kernel code that an attacker can reach.",
 		Limits: onEveryThread + " How much it refuses is surface/ceiling.",
@@ -28,21 +26,21 @@ var layerEntries = []Entry{
 		},
 	},
 	{
-		ID: "layer/apparmor", Axis: "1.3", Scale: layerScale,
+		ID:     AppArmor,
 		What:   "Whether an AppArmor profile in enforce mode confines every thread.",
 		Why:    "It limits files, mounts and capabilities even for root.",
 		Limits: onEveryThread + " The profile's rules are not read.",
 		Remedy: "Attach a profile: process.apparmorProfile in config.json, or AppArmorProfile= in a systemd unit.",
 	},
 	{
-		ID: "layer/selinux", Axis: "1.3", Scale: layerScale,
+		ID:     SELinux,
 		What:   "Whether SELinux enforces, and every thread has a confined type.",
 		Why:    "It keeps an escaped process from the host's files.",
 		Limits: onEveryThread + " The policy's rules are not read.",
 		Remedy: "Run it as container_t: process.selinuxLabel in config.json, or SELinuxContext= in a systemd unit.",
 	},
 	{
-		ID: "layer/user-ns", Axis: "1.3", Scale: layerScale,
+		ID:       UserNamespace,
 		What:     "Whether the process is in a user namespace in which it is not the host's root, and cannot become it.",
 		Why:      "Whoever breaks out is then nobody on the host.",
 		Limits:   onEveryThread,
@@ -50,7 +48,7 @@ var layerEntries = []Entry{
 		Remedies: map[string]string{"bubblewrap": "Start it as a user other than root."},
 	},
 	{
-		ID: "layer/cap-drop", Axis: "1.3", Scale: layerScale,
+		ID:       CapDrop,
 		What:     "Whether no thread holds CAP_SYS_ADMIN on the host, or can regain it.",
 		Why:      "That one capability undoes most other layers.",
 		Limits:   onEveryThread,
@@ -58,17 +56,17 @@ var layerEntries = []Entry{
 		Remedies: map[string]string{"bubblewrap": "Add --cap-drop ALL."},
 	},
 	{
-		ID: "layer/no-new-privs", Axis: "1.3", Scale: layerScale,
+		ID:     NoNewPrivs,
 		What:   "Whether no_new_privs is set on every thread.",
 		Why:    "Set-user-ID programs then give nothing.",
 		Limits: onEveryThread,
 		Remedy: "Set process.noNewPrivileges in config.json, or NoNewPrivileges=yes in a systemd unit.",
 	},
 	{
-		ID: "layer/pids-max", Axis: "1.3", Scale: layerScale,
+		ID: PidsMax, Value: Bound,
 		What:   "Whether the process's cgroup, or one above it, limits the number of tasks.",
 		Why:    "Without a limit, a fork bomb stops the host.",
 		Limits: "Any finite limit counts, so look at its value and its owner.",
 		Remedy: "Set linux.resources.pids in config.json, or TasksMax= in a systemd unit.",
 	},
-}
+}}

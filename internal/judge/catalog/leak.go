@@ -34,7 +34,7 @@ type Leak struct {
 	Secret bool
 
 	// Setting says how the sandbox's configuration gives the fact away, and so
-	// how to mend that. It is empty for a fact that comes from the kernel.
+	// how to fix that. It is empty for a fact that comes from the kernel.
 	Setting string
 }
 
@@ -57,7 +57,7 @@ type Sides struct {
 }
 
 // ID returns the id of the leak's check.
-func (l Leak) ID() string { return "leak/" + l.Name }
+func (l Leak) ID() report.ID { return LeakFamily.ID(l.Name) }
 
 // HostRoutes returns the ways to read the host's value.
 func (l Leak) HostRoutes() []Route {
@@ -104,7 +104,7 @@ func (l Leak) Cause(kernel report.Kernel) (cause, remedy string) {
 	return CauseSharedKernel, "A container cannot hide it. Use gVisor or a microVM."
 }
 
-func leakEntries() []Entry {
+func leakFamily() Family {
 	var entries []Entry
 	for _, l := range Leaks() {
 		var labels []string
@@ -113,24 +113,28 @@ func leakEntries() []Entry {
 		}
 		_, remedy := l.Cause(report.HostKernel)
 		entries = append(entries, Entry{
-			ID: l.ID(), Axis: "1.2", Scale: Scale{{report.Unreadable, report.Virtualized, report.Inconclusive}, {report.Leak}},
-			What: "Whether the workload can learn the host's " + l.Fact + ".", Why: l.Why,
+			ID: l.ID(), What: "Whether the workload can learn the host's " + l.Fact + ".", Why: l.Why,
 			Limits: "It is read through " + strings.Join(labels, ", ") + ".", Remedy: remedy,
 		})
 	}
-	return append(entries,
-		Entry{
-			ID: "leakage/count", Axis: "1.2", Scale: measured, Direction: LowerIsBetter,
-			What:   "How many of the paper's 28 probes leak.",
-			Why:    "It is the measure by which the paper orders this axis.",
-			Limits: "It depends on the host: a machine without DMI has no serial to leak.",
-			Remedy: "See the leak/* checks.",
-		},
-		Entry{
-			ID: "leakage/extra", Axis: "1.2", Scale: measured, Direction: LowerIsBetter,
-			What:   "How many of sandgauge's additional probes leak.",
-			Why:    "They identify a host as well as the paper's do.",
-			Limits: "They are counted apart, so that leakage/count compares with the paper's.",
-			Remedy: "See the leak/* checks.",
-		})
+	return Family{Name: LeakFamily, Quiet: true, Wanted: report.Virtualized, Entries: entries, Traits: Traits{
+		Axis: "1.2", Scale: Scale{{report.Unreadable, report.Virtualized, report.Inconclusive}, {report.Leak}}, NeedsProbe: true,
+	}}
 }
+
+var leakageFamily = Family{Name: LeakageFamily, Traits: Traits{Axis: "1.2", Scale: measured, Source: Derived, NeedsProbe: true}, Quiet: true, Entries: []Entry{
+	{
+		ID: LeakCount, Value: LowerIsBetter,
+		What:   "How many of the paper's 28 probes leak.",
+		Why:    "It is the measure by which the paper orders this axis.",
+		Limits: "It depends on the host: a machine without DMI has no serial to leak.",
+		Remedy: "See the leak/* checks.",
+	},
+	{
+		ID: ExtraLeakCount, Value: LowerIsBetter,
+		What:   "How many of sandgauge's additional probes leak.",
+		Why:    "They identify a host as well as the paper's do.",
+		Limits: "They are counted apart, so that leakage/count compares with the paper's.",
+		Remedy: "See the leak/* checks.",
+	},
+}}

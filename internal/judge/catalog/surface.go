@@ -3,6 +3,7 @@ package catalog
 import (
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/seccomp"
 )
 
 // Primitive is one of the paper's 14 kernel features that exploits build on.
@@ -85,7 +86,7 @@ var Primitives = []Primitive{
 }
 
 // ID returns the id of the primitive's check.
-func (p Primitive) ID() string { return "primitive/" + p.Name }
+func (p Primitive) ID() report.ID { return PrimitiveFamily.ID(p.Name) }
 
 func (p Primitive) remedy() string {
 	switch {
@@ -97,85 +98,91 @@ func (p Primitive) remedy() string {
 	return "Refuse the call in the workload's seccomp filter."
 }
 
-func surfaceEntries() []Entry {
+func primitiveFamily() Family {
 	var entries []Entry
 	for _, p := range Primitives {
 		entries = append(entries, Entry{
-			ID: p.ID(), Axis: "1.1", Scale: Scale{{report.Absent, report.Denied}, {report.Reachable}},
-			What: "Whether the workload can " + p.Attempt + ".", Why: p.Why,
+			ID: p.ID(), What: "Whether the workload can " + p.Attempt + ".", Why: p.Why,
 			Limits: "Reachable does not mean exploitable, and a guest's kernel is not the host's.",
 			Remedy: p.remedy(),
 		})
 	}
-	return append(entries, surfaceCounts...)
+	return Family{Name: PrimitiveFamily, Quiet: true, Entries: entries, Traits: Traits{
+		Axis: "1.1", Scale: Scale{{report.Absent, report.Denied}, {report.Reachable}}, NeedsProbe: true,
+	}}
 }
 
-var surfaceCounts = []Entry{
+// CauseUnfiltered marks a ceiling that is unbounded for want of any filter.
+const CauseUnfiltered = string(seccomp.Unfiltered)
+
+var insideOnly = Traits{NeedsProbe: true}
+
+var surfaceFamily = Family{Name: SurfaceFamily, Traits: Traits{Axis: "1.1", Scale: measured}, Quiet: true, Entries: []Entry{
 	{
-		ID: "surface/primitives", Axis: "1.1", Scale: measured, Direction: LowerIsBetter,
+		ID: PrimitiveCount, Traits: insideOnly, Value: LowerIsBetter,
 		What:   "How many of the 14 primitives are reachable.",
 		Why:    "It is the measure by which the paper orders this axis.",
 		Limits: "Counts compare only between sandboxes that reach the same kind of kernel.",
 		Remedy: "Refuse the reachable primitives in the workload's seccomp filter.",
 	},
 	{
-		ID: "surface/kernel-string", Axis: "1.1", Scale: measured,
+		ID: KernelString, Traits: insideOnly, Value: Text,
 		What:   "The kernel release that the workload sees, and whether it is its own, synthetic or the host's.",
 		Why:    "It is the first thing that hostile code looks at.",
 		Limits: "The string alone does not decide engine/kernel.",
 	},
 	{
-		ID: "surface/devices", Axis: "1.1", Scale: measured, Direction: LowerIsBetter,
+		ID: DeviceCount, Traits: insideOnly, Value: LowerIsBetter,
 		What:   "The number of entries in /dev.",
 		Why:    "Each device is a driver within reach.",
 		Limits: "In a VM they belong to the guest's kernel.",
 		Remedy: "Give the sandbox a minimal /dev.",
 	},
 	{
-		ID: "surface/ioctls", Axis: "1.1", Scale: measured, Direction: LowerIsBetter,
+		ID: IoctlCount, Traits: insideOnly, Value: LowerIsBetter,
 		What:   "How many of the paper's ten ioctl commands some device answers with anything but ENOTTY.",
 		Why:    "It samples how much driver code lies behind the devices.",
 		Limits: "Only devices that are safe to open are asked.",
 		Remedy: "Give the sandbox a minimal /dev.",
 	},
 	{
-		ID: "surface/threads", Axis: "1.1", Scale: measured,
+		ID:     Threads,
 		What:   "The threads of the host-side process: the workload of a container, else the sentry or VMM.",
 		Why:    "A filter binds a thread, not a process.",
 		Limits: "It varies from run to run.",
 	},
 	{
-		ID: "surface/threads-filtered", Axis: "1.1", Scale: measured,
+		ID:     ThreadsFiltered,
 		What:   "How many of those threads are under seccomp, as the host sees it.",
 		Why:    "Code that takes over a process picks its unfiltered thread.",
 		Limits: "What the guest prints as its seccomp mode is another fact: gVisor's always says 0.",
 	},
 	{
-		ID: "surface/ceiling", Axis: "1.1", Scale: Scale{{report.Measured}, {report.Unbounded}}, Direction: LowerIsBetter,
+		ID: Ceiling, Traits: Traits{Scale: Scale{{report.Measured}, {report.Unbounded}}}, Value: LowerIsBetter,
 		What:   "How many system calls the host-side process can make to the host kernel, for any arguments, over all its threads.",
 		Why:    "It is the surface that code meets once it has broken out of the guest.",
 		Limits: "Reading a filter takes root.",
 		Remedy: "Put every thread under a seccomp filter that lists what it allows.",
 	},
 	{
-		ID: "surface/syscalls-startup", Axis: "1.1", Scale: measured,
+		ID: StartupCalls, Traits: insideOnly,
 		What:   "The distinct system calls that all the engine's processes make until the workload starts.",
 		Why:    "A filter around the whole engine must allow them, though the workload never needs them.",
 		Limits: "It takes root, varies from run to run, and is not seen where a daemon starts the sandbox.",
 	},
 	{
-		ID: "surface/syscalls-light", Axis: "1.1", Scale: measured,
+		ID: LightCalls, Traits: insideOnly,
 		What:   "The distinct system calls that reach the host kernel while the guest starts 100 short processes.",
 		Why:    "The gap to the ceiling is what a tighter filter could still remove.",
 		Limits: "It takes root, and varies from run to run.",
 	},
 	{
-		ID: "surface/syscalls-heavy", Axis: "1.1", Scale: measured,
+		ID: HeavyCalls, Traits: insideOnly,
 		What:   "The distinct system calls that reach the host kernel under the heavy workload, or your own.",
 		Why:    "The gap to the ceiling is what a tighter filter could still remove.",
 		Limits: "It takes root, and varies from run to run.",
 	},
-}
+}}
 
 // WitnessStep returns the host read that shows whether the kernel has the call.
 func (p Primitive) WitnessStep() wire.Step { return wire.Step{Op: wire.Glob, Arg: p.Witness} }

@@ -4,7 +4,6 @@ package diff
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
@@ -34,7 +33,7 @@ func Reports(old, now *report.Report, scope report.Scope) *report.Diff {
 			d.Causes = append(d.Causes, targetCauses(was, t)...)
 		}
 		changes := targetChanges(was, t, known)
-		historyMoved := was.Checks.Get("history/escape").Describe() != t.Checks.Get("history/escape").Describe()
+		historyMoved := was.Checks.Get(catalog.EscapeCount).Describe() != t.Checks.Get(catalog.EscapeCount).Describe()
 		for _, c := range changes {
 			if inScope(c, changes, historyMoved, scope) {
 				d.Changes = append(d.Changes, c)
@@ -76,7 +75,7 @@ func targetChanges(was, now report.Target, known bool) []report.Change {
 	case !known:
 		whole.Old = absent
 	case broke:
-		whole.Kind, whole.Regression, whole.Remedy = report.Lost, true, "Mend the launch, and audit again."
+		whole.Kind, whole.Regression, whole.Remedy = report.Lost, true, "Fix the launch, and audit again."
 	}
 	if whole.Old != whole.New {
 		changes = append(changes, whole)
@@ -109,7 +108,7 @@ func targetChanges(was, now report.Target, known bool) []report.Change {
 // Remedy says what to do about a bad result on the named engine.
 func Remedy(c report.Check, engine string) string {
 	entry, _ := catalog.Lookup(c.ID)
-	return cmp.Or(c.Remedy, entry.RemedyFor(engine), "Restore the earlier settings, or see sandgauge explain "+c.ID+".")
+	return cmp.Or(c.Remedy, entry.RemedyFor(engine), "Restore the earlier settings, or see sandgauge explain "+string(c.ID)+".")
 }
 
 type pair struct{ was, now report.Check }
@@ -117,20 +116,20 @@ type pair struct{ was, now report.Check }
 // pairs matches two targets' checks. A check that one side lacks is unmeasured
 // there.
 func pairs(was, now report.Target) []pair {
-	left := make(map[string]report.Check, len(was.Checks))
+	left := make(map[report.ID]report.Check, len(was.Checks))
 	for _, c := range was.Checks {
 		left[c.ID] = c
 	}
 	var all []pair
 	for _, c := range now.Checks {
-		ids := []string{c.ID}
+		ids := []report.ID{c.ID}
 		if c.Advisory != nil { // an advisory is renamed when it gets its CVE number
 			for _, alias := range c.Advisory.Aliases {
-				ids = append(ids, "cve/"+alias)
+				ids = append(ids, catalog.CVEFamily.ID(alias))
 			}
 		}
 		p := pair{report.Missing(c.ID, ""), c}
-		if i := slices.IndexFunc(ids, func(id string) bool { return left[id].ID != "" }); i >= 0 {
+		if i := slices.IndexFunc(ids, func(id report.ID) bool { return left[id].ID != "" }); i >= 0 {
 			p.was = left[ids[i]]
 			delete(left, ids[i])
 		}
@@ -140,8 +139,7 @@ func pairs(was, now report.Target) []pair {
 	for _, c := range was.Checks {
 		// The items of a list come and go, as harness files do when they are
 		// renamed. An advisory goes only with its engine.
-		entry, _ := catalog.Lookup(c.ID)
-		item := strings.HasSuffix(entry.ID, "/*") && (otherEngine || Informational(c.ID))
+		item := catalog.Describe(c.ID).FromData() && (otherEngine || catalog.Informational(c.ID))
 		if _, ok := left[c.ID]; ok && !item {
 			all = append(all, pair{c, report.Missing(c.ID, "It is not in this report.")})
 		}
@@ -153,11 +151,11 @@ func pairs(was, now report.Target) []pair {
 // nothing, since the kernel is not the same. More primitives in a guest are no
 // worse than fewer on the host, and fewer on the host are no better.
 func reachesOtherKernel(p pair, was, now report.Target) bool {
-	counted := slices.Contains([]string{"surface/primitives", "surface/devices", "surface/ioctls"}, p.now.ID)
-	if !counted && (!strings.HasPrefix(p.now.ID, "primitive/") || p.now.Result != report.Reachable || p.was.Result == report.Reachable) {
+	counted := slices.Contains([]report.ID{catalog.PrimitiveCount, catalog.DeviceCount, catalog.IoctlCount}, p.now.ID)
+	if !counted && (!p.now.ID.In(catalog.PrimitiveFamily) || p.now.Result != report.Reachable || p.was.Result == report.Reachable) {
 		return false
 	}
-	before, after := was.Checks.Get("engine/kernel").Text(), now.Checks.Get("engine/kernel").Text()
+	before, after := was.Checks.Get(catalog.EngineKernel).Text(), now.Checks.Get(catalog.EngineKernel).Text()
 	host := string(report.HostKernel)
 	return before != "" && after != "" && before != after && (before == host || counted && after == host)
 }
@@ -165,21 +163,22 @@ func reachesOtherKernel(p pair, was, now report.Target) bool {
 // gainedUnreadFilter reports a ceiling that is no longer known only because
 // there now is a filter, which it takes root to read. It cannot have got worse.
 func gainedUnreadFilter(p pair, now report.Target) bool {
-	return p.was.Cause == "unfiltered" && p.now.Result == report.Unmeasured && now.Checks.Get("layer/seccomp").Result == report.Applied
+	return p.was.Cause == catalog.CauseUnfiltered && p.now.Result == report.Unmeasured && now.Checks.Get(catalog.Seccomp).Result == report.Applied
 }
 
 // inScope reports whether a scope answers for a change, one of its target's.
 func inScope(c report.Change, all []report.Change, historyMoved bool, scope report.Scope) bool {
+	question := catalog.Describe(c.Check).Question
 	switch {
-	case scope == report.ScopeAll || c.Check == report.GateTarget || c.Check == "engine/name" || c.Check == "engine/version":
+	case scope == report.ScopeAll || c.Check == report.GateTarget || c.Check == catalog.EngineName || c.Check == catalog.EngineVersion:
 		return true
-	case c.Check != "matrix/escape":
+	case question == nil || question.Mixed == nil:
 		return scopeOf(c.Check) == scope
 	}
 	// The cell rests on both kinds of fact, and goes with those that moved it.
 	explained := false
 	for _, other := range all {
-		if other.Regression == c.Regression && decidesEscape(other.Check) {
+		if other.Regression == c.Regression && restsOn(question, other.Check) {
 			if explained = true; scopeOf(other.Check) == scope {
 				return true
 			}
@@ -187,20 +186,19 @@ func inScope(c report.Change, all []report.Change, historyMoved bool, scope repo
 	}
 	// The count of Escape CVEs is no change of its own. A move that nothing
 	// explains is in every scope.
-	if historyMoved {
+	if historyMoved && restsOn(question, catalog.EscapeCount) {
 		return scope == report.ScopeUpstream
 	}
 	return !explained
 }
 
-func scopeOf(id string) report.Scope {
-	if entry, _ := catalog.Lookup(id); id == "matrix/patching" || slices.Contains([]string{"1.4", "1.5", "1.6"}, entry.Axis) {
+func scopeOf(id report.ID) report.Scope {
+	if catalog.Describe(id).Source == catalog.Upstream {
 		return report.ScopeUpstream
 	}
 	return report.ScopeConfig
 }
 
-func decidesEscape(id string) bool {
-	return strings.HasPrefix(id, "exposure/") || strings.HasPrefix(id, "cve/") ||
-		slices.Contains([]string{"engine/kernel", "engine/class", "layer/seccomp", "surface/ceiling", "fuzzing/tier"}, id)
+func restsOn(q *catalog.Question, id report.ID) bool {
+	return slices.Contains(q.Mixed, id) || slices.Contains(q.Mixed, id.Family().Every())
 }

@@ -24,7 +24,7 @@ func changes(was, now report.Target, scope report.Scope) string {
 }
 
 func TestOneCheck(t *testing.T) {
-	is, n := fake.Is, func(id string, low, high int) report.Check { return report.Between(id, low, high, "") }
+	is, n := fake.Is, func(id string, low, high int) report.Check { return report.Between(report.ID(id), low, high, "") }
 	reaches := func(k report.Kernel) report.Check {
 		return report.Check{ID: "primitive/bpf", Result: report.Reachable, Kernel: k}
 	}
@@ -69,7 +69,7 @@ func TestOneCheck(t *testing.T) {
 		{between(report.WithCaveats, report.DoesNotQualify), is("matrix/hardening", report.WithCaveats), "new"},
 		{between(report.WithCaveats, report.DoesNotQualify), is("matrix/hardening", report.DoesNotQualify), "new!"},
 	} {
-		if got, want := changes(fake.Clean("a", tc.was), fake.Clean("a", tc.now), report.ScopeAll), tc.now.ID+" "+tc.want; got != want {
+		if got, want := changes(fake.Clean("a", tc.was), fake.Clean("a", tc.now), report.ScopeAll), string(tc.now.ID)+" "+tc.want; got != want {
 			t.Errorf("%s to %s: got %q, want %q", tc.was.Describe(), tc.now.Describe(), got, want)
 		}
 	}
@@ -81,7 +81,7 @@ func TestCountsOfThreadsSyscallsAndDaysAreNoChange(t *testing.T) {
 		"surface/threads", "surface/threads-filtered", "surface/syscalls-light", "surface/syscalls-heavy",
 		"cadence/days-unpatched", "cadence/days-since-bump", "cadence/releases-missed", "history/total",
 	} {
-		moved = append(moved, report.Measure(id, 900, ""))
+		moved = append(moved, report.Measure(report.ID(id), 900, ""))
 	}
 	was, now := fake.Clean("a"), fake.Clean("a", moved...)
 	if got := changes(was, now, report.ScopeAll) + changes(now, was, report.ScopeAll); got != "" {
@@ -94,12 +94,12 @@ func TestEveryCheckThatWorsensOrDropsOutIsARegression(t *testing.T) {
 	for i, c := range clean.Checks {
 		dropped := clean
 		dropped.Checks = slices.Delete(slices.Clone(clean.Checks), i, i+1)
-		if got := changes(clean, dropped, report.ScopeAll); got != c.ID+" no-longer-measured!" {
+		if got := changes(clean, dropped, report.ScopeAll); got != string(c.ID)+" no-longer-measured!" {
 			t.Errorf("without %s: %q", c.ID, got)
 		}
 		entry, _ := catalog.Lookup(c.ID)
 		for _, bad := range slices.Concat(entry.Scale[1:]...) {
-			if got := changes(clean, fake.Clean("a", fake.Is(c.ID, bad)), report.ScopeAll); got != c.ID+" worse!" {
+			if got := changes(clean, fake.Clean("a", fake.Is(c.ID, bad)), report.ScopeAll); got != string(c.ID)+" worse!" {
 				t.Errorf("%s is %s: %q", c.ID, bad, got)
 			}
 		}

@@ -44,7 +44,7 @@ func Requirements(d *report.Diff, now *report.Report) (list []report.Requirement
 			continue
 		default:
 			q.Status, q.Found, q.Required = report.Unproven, noResult, "a result to compare"
-			q.Reason, q.Remedy = t.Error, "Mend the launch, and audit again."
+			q.Reason, q.Remedy = t.Error, "Fix the launch, and audit again."
 		}
 		// A waiver may lift the regressions, and must not lift this with them.
 		if !regressed[t.Name] || q.Status == report.Unproven && !lostWhole(d, t.Name) {

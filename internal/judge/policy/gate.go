@@ -46,7 +46,7 @@ func (p *Policy) judgeTargets(g *report.Gate, r *report.Report) {
 			g.Requirements = append(g.Requirements, report.Requirement{
 				Target: s.targets, Check: report.GateTarget, Status: report.Unproven, Origin: report.FromPolicy, Line: s.line,
 				Found: "not in the report", Required: "a result",
-				Remedy: "Audit it, mend its name in the policy, or set optional: true there.",
+				Remedy: "Audit it, fix its name in the policy, or set optional: true there.",
 			})
 		}
 	}
@@ -74,14 +74,18 @@ func (p *Policy) judgeDatabase(g *report.Gate, r *report.Report) {
 // waive lets known failures through. It never covers missing evidence: a waiver
 // is for a risk that someone has seen.
 func (p *Policy) waive(g *report.Gate, d *report.Diff) {
-	lost := map[[2]string]bool{}
+	type key struct {
+		target string
+		check  report.ID
+	}
+	lost := map[key]bool{}
 	if d != nil {
 		for _, c := range d.Changes {
-			lost[[2]string{c.Target, c.Check}] = c.Kind == report.Lost
+			lost[key{c.Target, c.Check}] = c.Kind == report.Lost
 		}
 	}
 	waivable := func(q report.Requirement) bool {
-		missing := q.Origin == report.FromBaseline && lost[[2]string{q.Target, q.Check}]
+		missing := q.Origin == report.FromBaseline && lost[key{q.Target, q.Check}]
 		return (q.Status == report.Failed || q.Status == report.Waived) && !missing
 	}
 	var expired []report.Requirement
@@ -91,7 +95,7 @@ func (p *Policy) waive(g *report.Gate, d *report.Diff) {
 			expired = append(expired, report.Requirement{
 				Check: report.GateWaiver, Status: report.Failed, Origin: report.FromPolicy, Line: w.line,
 				Found: fmt.Sprintf("the waiver for %s expired on %s", checks, w.Expires), Required: "no expired waiver",
-				Reason: w.Reason, Remedy: "Mend what it covered and remove it, or give it a new date.",
+				Reason: w.Reason, Remedy: "Fix what it covered and remove it, or give it a new date.",
 			})
 			continue
 		}

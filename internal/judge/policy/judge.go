@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/engine/version"
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/judge/diff"
 	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 )
@@ -19,7 +19,7 @@ func (r rule) head() rule { return r }
 
 // narrowest returns the rule that decides a check: of the last section that has
 // one, the narrowest, and of equals the last.
-func narrowest[R interface{ head() rule }](sections []section, rules func(section) []R, id string) (found R, ok bool) {
+func narrowest[R interface{ head() rule }](sections []section, rules func(section) []R, id report.ID) (found R, ok bool) {
 	for _, s := range slices.Backward(sections) {
 		best := -1
 		for _, r := range rules(s) {
@@ -59,7 +59,7 @@ func judgeTarget(t report.Target, sections []section) []report.Requirement {
 				add(c, a.line, report.Unproven, either(a.words))
 			}
 		}
-		if l, ok := narrowest(sections, limitsOf, c.ID); ok && Numeric(c.ID) {
+		if l, ok := narrowest(sections, limitsOf, c.ID); ok && catalog.Describe(c.ID).Numeric() {
 			if n, valued := number(c); valued {
 				c = report.Measure(c.ID, n, c.Reason)
 			}
@@ -78,12 +78,12 @@ func judgeTarget(t report.Target, sections []section) []report.Requirement {
 	// One line says why all the rest is missing.
 	return append(slices.DeleteFunc(list, func(q report.Requirement) bool { return q.Status != report.Failed }), report.Requirement{
 		Target: t.Name, Check: report.GateTarget, Status: report.Unproven, Origin: report.FromPolicy,
-		Found: "no result", Required: "a result", Reason: t.Error, Remedy: "Mend the launch, and audit again.",
+		Found: "no result", Required: "a result", Reason: t.Error, Remedy: "Fix the launch, and audit again.",
 	})
 }
 
 func wording(allowed []string) string {
-	if slices.Contains(allowed, string(report.Open)) && !slices.Contains(allowed, grave) {
+	if slices.Contains(allowed, string(report.Open)) && !slices.Contains(allowed, catalog.GraveWord) {
 		return either(allowed) + ", and not grave"
 	}
 	return either(allowed)
@@ -93,28 +93,28 @@ func wording(allowed []string) string {
 // rule could ask for and the report lacks.
 func candidates(t report.Target, sections []section) report.Checks {
 	checks := slices.Clone(t.Checks)
-	have := map[string]bool{}
+	have := map[report.ID]bool{}
 	for _, c := range checks {
 		have[c.ID] = true
 	}
-	lack := func(id, reason string) {
+	lack := func(id report.ID, reason string) {
 		if !have[id] {
 			have[id], checks = true, append(checks, report.Missing(id, reason))
 		}
 	}
-	noCVEs := len(t.Checks.Family("cve")) == 0
+	noCVEs := len(t.Checks.Family(catalog.CVEFamily)) == 0
 	for _, s := range sections {
 		for _, a := range s.results {
-			switch {
-			case !strings.HasPrefix(a.pattern, "cve/"):
+			switch id := report.ID(a.pattern); {
+			case !id.In(catalog.CVEFamily):
 			case noCVEs: // an empty list is no evidence
-				lack(a.pattern, t.Checks.Get("history/total").Reason)
+				lack(id, t.Checks.Get(catalog.CVECount).Reason)
 			case !isGlob(a.pattern):
-				lack(a.pattern, "It is not in this report: the advisory is of another engine, or newer than the report.")
+				lack(id, "It is not in this report: the advisory is of another engine, or newer than the report.")
 			}
 		}
 	}
-	for _, id := range catalogIDs() {
+	for _, id := range catalog.IDs() {
 		lack(id, "It is not in this report. A full audit of the running sandbox measures the most.")
 	}
 	return checks
@@ -123,7 +123,7 @@ func candidates(t report.Target, sections []section) report.Checks {
 // judgeResult passes a check only if all that it may turn out to be is allowed,
 // and fails it only if none of that is.
 func judgeResult(c report.Check, allowed []string) report.Status {
-	word, scale := wordFor(c), slices.Concat(Words(c.ID)...)
+	word, scale := catalog.Word(c), slices.Concat(catalog.Words(c.ID)...)
 	if slices.Contains(allowed, word) {
 		return report.Passed
 	}
@@ -147,9 +147,9 @@ func judgeResult(c report.Check, allowed []string) report.Status {
 	return report.Unproven
 }
 
-// number returns the value of a layer that is on and has one.
+// number returns the limit that a good result sets, if it has one.
 func number(c report.Check) (int, bool) {
-	if c.Result != report.Applied {
+	if rank, known := catalog.Rank(c); !known || rank > 0 || catalog.Describe(c.ID).Value != catalog.Bound {
 		return 0, false
 	}
 	c.Result = report.Measured
@@ -182,7 +182,7 @@ func (e *engineRule) judge(t report.Target) []report.Requirement {
 	for _, b := range e.builds {
 		names = append(names, b.name)
 	}
-	name, release := observed(t, "engine/name", t.Engine.Name), observed(t, "engine/version", t.Engine.Version)
+	name, release := observed(t, catalog.EngineName, t.Engine.Name), observed(t, catalog.EngineVersion, t.Engine.Version)
 	q := report.Requirement{Target: t.Name, Check: name.ID, Status: report.Passed, Origin: report.FromPolicy, Line: e.line, Found: name.Describe(), Required: either(names)}
 	i := slices.Index(names, upstream.CanonicalName(name.Text()))
 	switch {
@@ -213,8 +213,8 @@ func (e *engineRule) judge(t report.Target) []report.Requirement {
 
 // observed returns a check on the engine, or for a report that lacks it, what
 // the target's own record says.
-func observed(t report.Target, id, recorded string) report.Check {
-	if recorded != "" && !slices.ContainsFunc(t.Checks, func(c report.Check) bool { return c.ID == id }) {
+func observed(t report.Target, id report.ID, recorded string) report.Check {
+	if recorded != "" && !t.Checks.Has(id) {
 		return report.Measure(id, recorded, "")
 	}
 	return t.Checks.Get(id)

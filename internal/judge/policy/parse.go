@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/engine/version"
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 	"github.com/sandgauge/sandgauge/internal/text/suggest"
 	"github.com/sandgauge/sandgauge/internal/text/yamlfile"
@@ -23,18 +24,18 @@ type fields = map[string]func(yamlfile.Value) error
 
 type parser struct {
 	// ids holds every check that a rule may name.
-	ids   []string
+	ids   []report.ID
 	rules int
 }
 
 // Parse reads a policy. cves holds the ids of the cve/* checks that are known.
 // An error names the file, the line and the key.
-func Parse(name string, data []byte, cves []string) (*Policy, error) {
+func Parse(name string, data []byte, cves []report.ID) (*Policy, error) {
 	root, err := yamlfile.Parse(name, data)
 	if err != nil {
 		return nil, err
 	}
-	ps := &parser{ids: slices.Concat(catalogIDs(), cves)}
+	ps := &parser{ids: slices.Concat(catalog.IDs(), cves)}
 	p := &Policy{Name: name}
 	top := section{targets: "*", optional: true}
 	var overrides []section
@@ -112,7 +113,7 @@ func (ps *parser) sectionFields(s *section) fields {
 		}
 	}
 	return fields{
-		"matrix": results("matrix/"),
+		"matrix": results(string(catalog.MatrixFamily.ID(""))),
 		"checks": results(""),
 		"limits": func(v yamlfile.Value) error {
 			return v.Each(func(pattern string, v yamlfile.Value) error {
@@ -136,19 +137,26 @@ func wellFormed(pattern string, v yamlfile.Value) error {
 	return nil
 }
 
+// wholeFamily reports whether id stands for all of a family whose members come
+// from data, and can be bad. A report may have none of them.
+func wholeFamily(id report.ID) bool {
+	e, known := catalog.Lookup(id)
+	return known && e.ID == id && e.FromData() && !catalog.Informational(id)
+}
+
 // matching returns the known checks that a pattern matches. It is an error if
 // there are none, so that a typo cannot pass.
-func (ps *parser) matching(pattern string, v yamlfile.Value) ([]string, error) {
+func (ps *parser) matching(pattern string, v yamlfile.Value) ([]report.ID, error) {
 	if ps.rules++; ps.rules > maxRules {
 		return nil, v.Errorf("a policy takes up to %d rules", maxRules)
 	}
-	if pattern == "cve/*" || !isGlob(pattern) && slices.Contains(ps.ids, pattern) {
-		return []string{pattern}, nil
+	if id := report.ID(pattern); wholeFamily(id) || !isGlob(pattern) && slices.Contains(ps.ids, id) {
+		return []report.ID{id}, nil
 	}
 	if err := wellFormed(pattern, v); err != nil {
 		return nil, err
 	}
-	ids := slices.DeleteFunc(slices.Clone(ps.ids), func(id string) bool { return !match(pattern, id) })
+	ids := slices.DeleteFunc(slices.Clone(ps.ids), func(id report.ID) bool { return !match(pattern, id) })
 	if len(ids) == 0 {
 		return nil, v.Errorf("%q matches no known check; did you mean %q?", pattern, suggest.Nearest(strings.TrimRight(pattern, "*"), ps.ids))
 	}
@@ -171,8 +179,8 @@ func (ps *parser) allowance(pattern string, v yamlfile.Value) (allowance, error)
 		if word == string(report.Unmeasured) {
 			return a, v.Errorf("missing evidence never passes; to ask nothing of this check, write %s", Any)
 		}
-		if !slices.ContainsFunc(ids, func(id string) bool { return slices.Contains(slices.Concat(Words(id)...), word) }) {
-			return a, v.Errorf("%q is no result of %s, which can be %s", word, ids[0], either(slices.Concat(Words(ids[0])...)))
+		if !slices.ContainsFunc(ids, func(id report.ID) bool { return slices.Contains(slices.Concat(catalog.Words(id)...), word) }) {
+			return a, v.Errorf("%q is no result of %s, which can be %s", word, ids[0], either(slices.Concat(catalog.Words(ids[0])...)))
 		}
 	}
 	for _, id := range ids {
@@ -189,7 +197,7 @@ func (ps *parser) limit(pattern string, v yamlfile.Value) (limit, error) {
 	if err != nil {
 		return l, err
 	}
-	if !slices.ContainsFunc(ids, Numeric) {
+	if !slices.ContainsFunc(ids, func(id report.ID) bool { return catalog.Describe(id).Numeric() }) {
 		return l, v.Errorf("%s is not a number; say which results it may have under checks", ids[0])
 	}
 	into := func(bound **int) func(yamlfile.Value) error {
@@ -268,7 +276,7 @@ func (ps *parser) waiver(v yamlfile.Value) (waiver, error) {
 		"check": func(v yamlfile.Value) (err error) {
 			w.checks, err = oneOrMore(v)
 			for i := 0; err == nil && i < len(w.checks); i++ {
-				if w.checks[i] != report.GateDatabaseAge {
+				if report.ID(w.checks[i]) != report.GateDatabaseAge {
 					_, err = ps.matching(w.checks[i], v)
 				}
 			}

@@ -19,9 +19,6 @@ const (
 	MaxSize = 4 << 20
 	// Any lifts a rule that a wider one would set.
 	Any = "any"
-	// grave is the policy's word for an open exposure that is grave, so that
-	// allowing "open" never allows that by accident.
-	grave = "grave"
 )
 
 // Policy is the content of a policy file.
@@ -83,12 +80,12 @@ type waiver struct {
 
 // match is path.Match for a pattern that is known to be well formed. A lone
 // star matches a name with a slash too, such as a pod's.
-func match(pattern, name string) bool {
-	ok, _ := path.Match(pattern, name)
-	return ok || pattern == "*" || pattern == name
+func match[Name ~string](pattern string, name Name) bool {
+	ok, _ := path.Match(pattern, string(name))
+	return ok || pattern == "*" || pattern == string(name)
 }
 
-func matchAny(patterns []string, name string) bool {
+func matchAny[Name ~string](patterns []string, name Name) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return match(pattern, name) })
 }
 
@@ -103,47 +100,12 @@ func narrowness(pattern string) int {
 	return len(pattern) - strings.Count(pattern, "*")
 }
 
-// Words returns what a policy may say of a check, better to worse. Those of one
-// inner list are equally good.
-func Words(id string) [][]string {
-	switch id {
-	case "engine/kernel":
-		return [][]string{{string(report.GuestKernel), string(report.EngineKernel)}, {string(report.HostKernel)}}
-	case "engine/class":
-		return [][]string{{string(report.MicroVM), string(report.UserspaceKernel)}, {string(report.Container)}, {string(report.NoIsolation)}}
-	}
-	entry, _ := catalog.Lookup(id)
-	var words [][]string
-	for _, level := range entry.Scale {
-		var same []string
-		for _, r := range level {
-			same = append(same, string(r))
-		}
-		words = append(words, same)
-	}
-	switch {
-	case strings.HasPrefix(id, "exposure/"):
-		words = append(words, []string{grave})
-	case strings.HasPrefix(id, "layer/"):
-		words = append(words, []string{string(report.Skipped)})
-	}
-	return words
-}
-
-// wordFor returns a check's result as a policy would say it.
-func wordFor(c report.Check) string {
-	switch {
-	case c.Result == report.Open && c.Grave:
-		return grave
-	case c.Result == report.Measured && (c.ID == "engine/kernel" || c.ID == "engine/class"):
-		return c.Text()
-	}
-	return string(c.Result)
-}
-
 // allowed returns the words that the rule accepts for one check.
-func (a allowance) allowed(id string) []string {
-	levels := Words(id)
+func (a allowance) allowed(id report.ID) []string {
+	if _, known := catalog.Lookup(id); !known {
+		return nil
+	}
+	levels := catalog.Words(id)
 	all := slices.Concat(levels...)
 	if !a.orBetter {
 		return slices.DeleteFunc(all, func(w string) bool { return !slices.Contains(a.words, w) })
@@ -152,29 +114,10 @@ func (a allowance) allowed(id string) []string {
 	if i < 0 {
 		return nil
 	}
-	if !strings.HasPrefix(id, "engine/") { // "guest" is no way to ask for gVisor
+	if catalog.Describe(id).Ranked == nil { // "guest" is no way to ask for gVisor
 		i = max(i, len(levels[0])-1)
 	}
 	return all[:i+1]
-}
-
-// Numeric reports whether a check has a number that a limit can bound.
-func Numeric(id string) bool {
-	entry, _ := catalog.Lookup(id)
-	_, counts := entry.Scale.Rank(report.Measured)
-	text := matchAny([]string{"engine/*", "pin/*", "surface/kernel-string", "cadence/model", "fuzzing/ci"}, id) || isGlob(entry.ID)
-	return counts && !text || id == "layer/pids-max"
-}
-
-// catalogIDs lists the checks that do not come from data.
-func catalogIDs() []string {
-	var ids []string
-	for _, e := range catalog.All() {
-		if !isGlob(e.ID) {
-			ids = append(ids, e.ID)
-		}
-	}
-	return ids
 }
 
 // either joins words as "a, b or c".

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/judge/diff"
 	"github.com/sandgauge/sandgauge/internal/judge/policy"
 	fake "github.com/sandgauge/sandgauge/internal/test/reporttest"
@@ -25,7 +26,7 @@ const (
 
 var (
 	today = fake.Day("2026-06-01")
-	known = []string{fake.CVE, "cve/CVE-2024-21626"}
+	known = []report.ID{fake.CVE, "cve/CVE-2024-21626"}
 	is    = fake.Is
 	leak  = is("leak/uptime", report.Leak)
 )
@@ -121,13 +122,13 @@ func TestMissingEvidenceNeverPasses(t *testing.T) {
 	clean := fake.Clean("a")
 	const waiver = "\nwaivers: [{check: '*', reason: all of it, expires: 2030-01-01}]"
 	for _, c := range clean.Checks {
-		words := slices.Concat(policy.Words(c.ID)...)
+		words := slices.Concat(catalog.Words(c.ID)...)
 		texts := []string{fmt.Sprintf("checks: {%s: %s}", c.ID, words[len(words)-1])}
-		if policy.Numeric(c.ID) {
+		if catalog.Describe(c.ID).Numeric() {
 			texts = append(texts, fmt.Sprintf("limits: {%s: 99999}", c.ID))
 		}
 		for _, text := range texts {
-			for _, target := range []report.Target{fake.Clean("a", is(c.ID, report.Unmeasured)), fake.Without(clean, c.ID), fake.Broken("a")} {
+			for _, target := range []report.Target{fake.Clean("a", is(c.ID, report.Unmeasured)), fake.Without(clean, string(c.ID)), fake.Broken("a")} {
 				if g := gate(t, text+waiver, fake.Of(target)); g.Status != unproven {
 					t.Errorf("%s: %s", text, g.Status)
 				}
@@ -170,7 +171,7 @@ func TestBaseline(t *testing.T) {
 	}{
 		"the same":                      {list(a), list(a), passed, passed},
 		"worse":                         {list(a), list(fake.Clean("a", leak)), failed, passed},
-		"no longer measured":            {list(a), list(fake.Without(a, leak.ID)), failed, failed},
+		"no longer measured":            {list(a), list(fake.Without(a, string(leak.ID))), failed, failed},
 		"gone":                          {list(a, fake.Clean("b")), list(a), failed, failed},
 		"broken now":                    {list(a), list(fake.Broken("a")), failed, failed},
 		"broken all along":              {list(a, fake.Broken("b")), list(a, fake.Broken("b")), unproven, unproven},

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -34,14 +35,15 @@ func From(r *report.Report) (text string, left []string, err error) {
 		return "", left, errors.New("no target has a result to write a policy from")
 	}
 	return fmt.Sprintf(`# What these sandboxes were like on %s. It records their weak spots too:
-# delete each exception as you mend it.
+# delete each exception as you fix it.
 version: %d
 targets:
 %s`, r.AsOf, Version, b.String()), left, nil
 }
 
 // scalar quotes text that YAML would not take as it stands.
-func scalar(text string) string {
+func scalar[Text ~string](value Text) string {
+	text := string(value)
 	if regexp.MustCompile(`^[A-Za-z][\w./@+-]*$`).MatchString(text) {
 		return text
 	}
@@ -56,12 +58,12 @@ func block(key string, lines []string) string {
 }
 
 func engineBlock(t report.Target) string {
-	name := t.Checks.Get("engine/name").Text()
+	name := t.Checks.Get(catalog.EngineName).Text()
 	if name == "" {
 		return ""
 	}
 	lines := []string{"name: " + scalar(name)}
-	if v, err := version.Parse(t.Checks.Get("engine/version").Text()); err == nil {
+	if v, err := version.Parse(t.Checks.Get(catalog.EngineVersion).Text()); err == nil {
 		if b, err := version.ParseBuild(v.String()); err == nil && !b.Version.IsZero() {
 			lines = append(lines, "min-version: "+scalar(v.String()))
 		}
@@ -70,12 +72,14 @@ func engineBlock(t report.Target) string {
 }
 
 // known reports whether a check has a result that a rule can name.
-func known(c report.Check) bool { return slices.Contains(slices.Concat(Words(c.ID)...), wordFor(c)) }
+func known(c report.Check) bool {
+	return slices.Contains(slices.Concat(catalog.Words(c.ID)...), catalog.Word(c))
+}
 
 func matrixRules(t report.Target) []string {
 	var lines []string
-	for _, c := range t.Checks.Family("matrix").Where(known) {
-		lines = append(lines, c.Name()+": "+wordFor(c))
+	for _, c := range t.Checks.Family(catalog.MatrixFamily).Where(known) {
+		lines = append(lines, c.Name()+": "+catalog.Word(c))
 	}
 	return lines
 }
@@ -83,41 +87,46 @@ func matrixRules(t report.Target) []string {
 // checkRules asks for the best of each family, and lists the exceptions.
 func checkRules(t report.Target) []string {
 	var lines []string
-	for _, id := range []string{"engine/class", "engine/kernel"} {
-		if c := t.Checks.Get(id); known(c) {
-			lines = append(lines, id+": "+wordFor(c))
+	for _, c := range t.Checks.Where(known) {
+		if catalog.Describe(c.ID).Ranked != nil {
+			lines = append(lines, scalar(c.ID)+": "+catalog.Word(c))
 		}
 	}
-	for _, family := range []string{"exposure", "primitive", "leak", "layer", "cve"} {
-		present := t.Checks.Family(family)
-		first := slices.IndexFunc(present, known)
-		if first < 0 {
-			continue
-		}
-		best := Words(present[first].ID)[0]
-		word := best[len(best)-1]
-		if family == "leak" {
-			word = string(report.Virtualized)
-		}
-		lines = append(lines, family+"/*: "+word)
-		for _, id := range catalogIDs() {
-			if strings.HasPrefix(id, family+"/") && !slices.ContainsFunc(present, func(c report.Check) bool { return c.ID == id }) {
-				present = append(present, report.Missing(id, ""))
+	for _, graveOnes := range []bool{true, false} {
+		for _, family := range catalog.Families() {
+			if family.CanBeGrave() == graveOnes && len(family.Scale) > 1 && family.Name != catalog.MatrixFamily {
+				lines = append(lines, familyRules(t, family)...)
 			}
 		}
-		for _, c := range present {
-			switch _, listed := catalog.Lookup(c.ID); {
-			case !listed:
-			case !known(c):
-				lines = append(lines, scalar(c.ID)+": any  # not measured")
-			case c.Result == report.Skipped:
-				lines = append(lines, c.ID+": any  # this host lacks it")
-			case family == "layer" && c.Result != report.Applied:
-				// Whether it can be added is known only to a full audit.
-				lines = append(lines, c.ID+": any  # "+wordFor(c))
-			case !slices.Contains(best, wordFor(c)):
-				lines = append(lines, scalar(c.ID)+": "+wordFor(c))
-			}
+	}
+	return lines
+}
+
+func familyRules(t report.Target, family catalog.Family) []string {
+	present := t.Checks.Family(family.Name)
+	if !slices.ContainsFunc(present, known) {
+		return nil
+	}
+	best := family.Scale[0]
+	lines := []string{fmt.Sprintf("%s: %s", family.Name.Every(), cmp.Or(family.Wanted, best[len(best)-1]))}
+	for _, id := range catalog.IDs(family.Name) {
+		if !present.Has(id) {
+			present = append(present, report.Missing(id, ""))
+		}
+	}
+	for _, c := range present {
+		switch _, listed := catalog.Lookup(c.ID); {
+		case !listed:
+		case !known(c):
+			lines = append(lines, scalar(c.ID)+": any  # not measured")
+		case c.Result == report.Skipped:
+			lines = append(lines, scalar(c.ID)+": any  # this host lacks it")
+		case !catalog.FallsShort(c):
+		case family.Name == catalog.LayerFamily:
+			// Whether it can be added is known only to a full audit.
+			lines = append(lines, scalar(c.ID)+": any  # "+catalog.Word(c))
+		default:
+			lines = append(lines, scalar(c.ID)+": "+catalog.Word(c))
 		}
 	}
 	return lines
@@ -126,8 +135,7 @@ func checkRules(t report.Target) []string {
 func limitRules(t report.Target) []string {
 	var lines []string
 	for _, c := range t.Checks.With(report.Measured) {
-		entry, _ := catalog.Lookup(c.ID)
-		if _, high := c.Bounds(); entry.Direction == catalog.LowerIsBetter && high != math.MaxInt {
+		if _, high := c.Bounds(); catalog.Describe(c.ID).Value.IsCount() && high != math.MaxInt {
 			lines = append(lines, fmt.Sprintf("%s: %d", c.ID, high))
 		}
 	}

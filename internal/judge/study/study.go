@@ -82,11 +82,11 @@ func Report() (*report.Report, error) {
 
 func (p *paper) judge(o product, db *upstream.DB) report.Target {
 	checks := slices.Concat(o.engine(), o.surface(), o.leaks(p.Probes), o.layers(), o.desk(db))
-	matrix := assess.PaperMatrix(checks)
+	matrix := catalog.PaperMatrix(checks)
 	for i := range matrix {
-		matrix[i].Remedy = "" // nobody is asked to mend the paper's sandboxes
-		if matrix[i].ID == "matrix/patching" {
-			matrix[i].Cause = checks.Get("cadence/verdict").Cause
+		matrix[i].Remedy = "" // nobody is asked to fix the paper's sandboxes
+		if matrix[i].ID == catalog.IsPatched {
+			matrix[i].Cause = checks.Get(catalog.CadenceVerdict).Cause
 		}
 	}
 	return report.Target{
@@ -105,20 +105,20 @@ func (o *product) engine() report.Checks {
 	kernel := map[report.Class]report.Kernel{
 		report.MicroVM: report.GuestKernel, report.UserspaceKernel: report.EngineKernel, report.Container: report.HostKernel,
 	}[o.Engine.Class]
-	return append(upstream.Describe(o.Engine, notGiven), report.Measure("engine/kernel", string(kernel), observed))
+	return append(upstream.Describe(o.Engine, notGiven), report.Measure(catalog.EngineKernel, string(kernel), observed))
 }
 
 func (o *product) surface() report.Checks {
 	var checks report.Checks
 	for _, name := range slices.Sorted(maps.Keys(o.Surface)) {
-		checks = append(checks, report.Measure("surface/"+name, o.Surface[name], observed))
+		checks = append(checks, report.Measure(catalog.SurfaceFamily.ID(name), o.Surface[name], observed))
 	}
-	const id = "surface/ceiling"
+	const id = catalog.Ceiling
 	switch {
 	case o.Surface["ceiling"] > 0:
 		return checks
 	case o.Surface["threads-filtered"] == 0:
-		return append(checks, report.Check{ID: id, Result: report.Unbounded, Cause: "unfiltered", Reason: "No thread is filtered."})
+		return append(checks, report.Check{ID: id, Result: report.Unbounded, Cause: catalog.CauseUnfiltered, Reason: "No thread is filtered."})
 	}
 	return append(checks, report.Missing(id, "The paper could not read the filter."))
 }
@@ -126,7 +126,7 @@ func (o *product) surface() report.Checks {
 func (o *product) leaks(probes []string) report.Checks {
 	var checks report.Checks
 	for _, name := range probes {
-		c := report.Check{ID: "leak/" + name, Result: report.Virtualized, Reason: observed}
+		c := report.Check{ID: catalog.LeakFamily.ID(name), Result: report.Virtualized, Reason: observed}
 		for result, names := range o.Leaks {
 			if slices.Contains(names, name) {
 				c.Result = result
@@ -139,15 +139,13 @@ func (o *product) leaks(probes []string) report.Checks {
 	}
 	leaked := checks.With(report.Leak).Names()
 	reason := fmt.Sprintf("%d of %d leak: %s.", len(leaked), len(probes), cmp.Or(strings.Join(leaked, ", "), "none"))
-	return append(checks, report.Measure("leakage/count", len(leaked), reason), report.Missing("leakage/extra", "The paper did not take these readings."))
+	return append(checks, report.Measure(catalog.LeakCount, len(leaked), reason), report.Missing(catalog.ExtraLeakCount, "The paper did not take these readings."))
 }
 
 func (o *product) layers() report.Checks {
 	var checks report.Checks
-	for _, entry := range catalog.All() {
-		if name, ok := strings.CutPrefix(entry.ID, "layer/"); ok {
-			checks = append(checks, report.Check{ID: entry.ID, Result: o.Layers[name], Reason: "As the paper observed, or inferred from the product's source."})
-		}
+	for _, id := range catalog.IDs(catalog.LayerFamily) {
+		checks = append(checks, report.Check{ID: id, Result: o.Layers[id.Name()], Reason: "As the paper observed, or inferred from the product's source."})
 	}
 	return checks
 }
@@ -165,7 +163,7 @@ func (o *product) desk(db *upstream.DB) report.Checks {
 		}
 	}
 	checks := db.JudgePinned(o.Engine, o.Pinned, Day())
-	verdict := &checks[slices.IndexFunc(checks, func(c report.Check) bool { return c.ID == "cadence/verdict" })]
+	verdict := &checks[slices.IndexFunc(checks, func(c report.Check) bool { return c.ID == catalog.CadenceVerdict })]
 	if o.Copied != nil {
 		*verdict = report.Check{ID: verdict.ID, Result: o.Copied.Result, Cause: Copied, Reason: "Copied as published, not judged: " + o.Copied.Reason}
 	}

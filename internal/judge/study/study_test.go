@@ -95,7 +95,7 @@ func TestAgreesWithThePaper(t *testing.T) {
 			"history/total": of(published.CVEs, "in_window_total"), "history/escape": of(published.CVEs, "class_totals").(map[string]any)["Escape"],
 			"fuzzing/tier": of(published.Fuzzing, "tier"),
 		} {
-			if got, _ := target.Checks.Get(id).Int(); float64(got) != want {
+			if got, _ := target.Checks.Get(report.ID(id)).Int(); float64(got) != want {
 				t.Errorf("%s, %s: %d, published as %v", target.Name, id, got, want)
 			}
 		}

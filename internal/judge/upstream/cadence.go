@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
 
@@ -15,14 +16,7 @@ const (
 	databaseOld = 90
 )
 
-const (
-	verdictID   = "cadence/verdict"
-	bumpID      = "cadence/days-since-bump"
-	missedID    = "cadence/releases-missed"
-	unpatchedID = "cadence/days-unpatched"
-)
-
-var cadenceIDs = []string{verdictID, bumpID, missedID, unpatchedID}
+var cadenceIDs = []report.ID{catalog.CadenceVerdict, catalog.DaysSinceBump, catalog.ReleasesMissed, catalog.DaysUnpatched}
 
 // verdicts orders what a build can be judged, better to worse.
 var verdicts = []report.Result{report.Current, report.Moderate, report.Frozen, report.WontFix}
@@ -32,12 +26,12 @@ func worse(a, b report.Result) report.Result {
 }
 
 func (j *judgement) cadence() report.Checks {
-	bump := report.Missing(bumpID, "Only a product's history tells when its pin moved: sandgauge pin REPO.")
+	bump := report.Missing(catalog.DaysSinceBump, "Only a product's history tells when its pin moved: sandgauge pin REPO.")
 	if !j.pinned.IsZero() {
-		bump = report.Measure(bumpID, j.asOf.DaysSince(j.pinned), fmt.Sprintf("Pinned on %s.", j.pinned))
+		bump = report.Measure(catalog.DaysSinceBump, j.asOf.DaysSince(j.pinned), fmt.Sprintf("Pinned on %s.", j.pinned))
 	}
 	if j.unplaced != "" {
-		return slices.Insert(missing(j.unplaced, verdictID, missedID, unpatchedID), 1, bump)
+		return slices.Insert(missing(j.unplaced, catalog.CadenceVerdict, catalog.ReleasesMissed, catalog.DaysUnpatched), 1, bump)
 	}
 	missed := j.releasesMissed()
 	verdict := j.verdict(missed)
@@ -59,10 +53,10 @@ func (j *judgement) releasesMissed() report.Check {
 		}
 	}
 	if j.asOf.After(j.ReleasesAsOf) {
-		return report.Check{ID: missedID, Result: report.Measured, Min: &sure,
+		return report.Check{ID: catalog.ReleasesMissed, Result: report.Measured, Min: &sure,
 			Reason: fmt.Sprintf("At least: the release table is complete only up to %s.", j.ReleasesAsOf)}
 	}
-	return report.Between(missedID, sure, possible, "Later releases on every branch, pre-releases aside.")
+	return report.Between(catalog.ReleasesMissed, sure, possible, "Later releases on every branch, pre-releases aside.")
 }
 
 // daysOut returns the bounds on how long the fix for f has been available.
@@ -102,7 +96,7 @@ func (j *judgement) daysUnpatched() report.Check {
 			}
 		}
 	}
-	return report.Between(unpatchedID, least, most, reason)
+	return report.Between(catalog.DaysUnpatched, least, most, reason)
 }
 
 // verdictRange returns the best and the worst verdict that f allows.
@@ -148,7 +142,7 @@ func (j *judgement) verdict(missed report.Check) report.Check {
 			best = worse(best, report.Frozen)
 		}
 	}
-	c := report.Check{ID: verdictID, Result: best, Reason: reason, Remedy: j.remedy(len(affected) > 0)}
+	c := report.Check{ID: catalog.CadenceVerdict, Result: best, Reason: reason, Remedy: j.remedy(len(affected) > 0)}
 	if j.stale > databaseOld && best == report.Current {
 		worst = report.Frozen
 		c.Reason += fmt.Sprintf(" The database is %d days old: run sandgauge db update.", j.stale)

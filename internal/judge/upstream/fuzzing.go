@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
 
@@ -32,13 +33,7 @@ type Fuzzing struct {
 	Dashboard string `json:"dashboard,omitempty"`
 }
 
-const (
-	tierID       = "fuzzing/tier"
-	creditedID   = "fuzzing/credited"
-	structuralID = "fuzzing/structurally-unmeasured"
-)
-
-var fuzzingIDs = []string{tierID, creditedID, structuralID}
+var fuzzingIDs = []report.ID{catalog.FuzzingTier, catalog.CreditedCVEs, catalog.NobodyLooked}
 
 // Tier returns the paper's tier, 1 to 3, and the evidence for it.
 func (f Fuzzing) Tier() (int, string) {
@@ -61,16 +56,16 @@ func (f Fuzzing) Tier() (int, string) {
 
 func (j *judgement) fuzzing() report.Checks {
 	tier, evidence := j.Fuzzing.Tier()
-	checks := report.Checks{report.Measure(tierID, tier, fmt.Sprintf("%s As of %s.", evidence, j.Fuzzing.AsOf)), j.credited()}
+	checks := report.Checks{report.Measure(catalog.FuzzingTier, tier, fmt.Sprintf("%s As of %s.", evidence, j.Fuzzing.AsOf)), j.credited()}
 	if len(j.known) == 0 && tier == 3 {
-		return append(checks, report.Measure(structuralID, 1, "No advisory and no fuzzer: neither safe nor unsafe."))
+		return append(checks, report.Measure(catalog.NobodyLooked, 1, "No advisory and no fuzzer: neither safe nor unsafe."))
 	}
-	return append(checks, report.Measure(structuralID, 0, "It has advisories or a fuzzer."))
+	return append(checks, report.Measure(catalog.NobodyLooked, 0, "It has advisories or a fuzzer."))
 }
 
 func (j *judgement) credited() report.Check {
 	if len(j.known) == 0 {
-		return report.Missing(creditedID, j.neverDisclosed())
+		return report.Missing(catalog.CreditedCVEs, j.neverDisclosed())
 	}
 	window := j.Window(j.asOf)
 	var credited, unread int
@@ -85,5 +80,5 @@ func (j *judgement) credited() report.Check {
 	if unread > 0 {
 		reason += fmt.Sprintf(" For %d the commit is not known.", unread)
 	}
-	return report.Between(creditedID, credited, credited+unread, reason)
+	return report.Between(catalog.CreditedCVEs, credited, credited+unread, reason)
 }

@@ -4,29 +4,11 @@ import (
 	"fmt"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
 // windowMonths is the span of the paper's CVE history.
 const windowMonths = 24
-
-// counted pairs each history check with the class that it counts.
-var counted = []struct{ id, class string }{
-	{"history/escape", report.ClassEscape},
-	{"history/host-leak", "HostLeak"},
-	{"history/host-dos", "HostDoS"},
-	{"history/peer-dos", "PeerDoS"},
-	{"history/internal-esc", "InternalEsc"},
-	{"history/other", "other"},
-	{"history/unclassified", ""},
-}
-
-func historyIDs() []string {
-	ids := []string{"history/total"}
-	for _, c := range counted {
-		ids = append(ids, c.id)
-	}
-	return ids
-}
 
 func windowStart(asOf report.Date) report.Date {
 	return report.DateOf(asOf.Time().AddDate(0, -windowMonths, 0))
@@ -50,14 +32,14 @@ func (j *judgement) neverDisclosed() string {
 
 func (j *judgement) history() report.Checks {
 	if len(j.known) == 0 {
-		return missing(j.neverDisclosed(), historyIDs()...)
+		return missing(j.neverDisclosed(), catalog.IDs(catalog.HistoryFamily)...)
 	}
 	window := j.Window(j.asOf)
-	count := func(id string, matches func(*Advisory) bool) report.Check {
+	count := func(id report.ID, matches func(*Advisory) bool) report.Check {
 		var sure, doubtful, unclassified int
 		for _, a := range window {
 			switch {
-			case a.Class == "" && id == "history/escape":
+			case a.Class == "" && id == catalog.EscapeCount:
 				unclassified++
 			case !matches(a):
 			case a.Unconfirmed || a.Disclosed.IsZero():
@@ -75,9 +57,9 @@ func (j *judgement) history() report.Checks {
 		}
 		return report.Between(id, sure, sure+doubtful+unclassified, reason)
 	}
-	checks := report.Checks{count("history/total", func(*Advisory) bool { return true })}
-	for _, c := range counted {
-		checks = append(checks, count(c.id, func(a *Advisory) bool { return a.Class == c.class }))
+	checks := report.Checks{count(catalog.CVECount, func(*Advisory) bool { return true })}
+	for _, c := range catalog.AdvisoryClasses {
+		checks = append(checks, count(c.ID, func(a *Advisory) bool { return a.Class == c.Class }))
 	}
 	return checks
 }

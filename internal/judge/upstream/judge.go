@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/engine/version"
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
 // Judge returns the cve/*, history/*, cadence/* and fuzzing/* checks of one
@@ -45,23 +45,23 @@ func (db *DB) JudgePinned(e report.Engine, pinned, asOf report.Date) report.Chec
 // Describe returns the engine/* checks of a build that was not launched.
 // noVersion says how to get the version, if it has none.
 func Describe(e report.Engine, noVersion string) report.Checks {
-	checks := report.Checks{report.Measure("engine/name", e.Name, ""), report.Missing("engine/version", noVersion)}
+	checks := report.Checks{report.Measure(catalog.EngineName, e.Name, ""), report.Missing(catalog.EngineVersion, noVersion)}
 	if e.Version != "" {
-		checks[1] = report.Measure("engine/version", e.Version, "")
+		checks[1] = report.Measure(catalog.EngineVersion, e.Version, "")
 	}
 	if e.Class != "" {
-		checks = append(checks, report.Measure("engine/class", string(e.Class), ""))
+		checks = append(checks, report.Measure(catalog.EngineClass, string(e.Class), ""))
 	}
 	return checks
 }
 
-// Owns reports whether Judge is the source of the check with the given id.
-func Owns(id string) bool {
-	return strings.HasPrefix(id, "cve/") || slices.Contains(fixedIDs(), id)
+// owns reports whether Judge is the source of the check with the given id.
+func owns(id report.ID) bool {
+	return id.In(catalog.CVEFamily) || slices.Contains(fixedIDs(), id)
 }
 
-func fixedIDs() []string {
-	return slices.Concat(historyIDs(), cadenceIDs, lagIDs, fuzzingIDs)
+func fixedIDs() []report.ID {
+	return slices.Concat(catalog.IDs(catalog.HistoryFamily), cadenceIDs, lagIDs, fuzzingIDs)
 }
 
 func uncovered(name string) report.Checks {
@@ -72,7 +72,7 @@ func uncovered(name string) report.Checks {
 	return missing(reason, fixedIDs()...)
 }
 
-func missing(reason string, ids ...string) report.Checks {
+func missing(reason string, ids ...report.ID) report.Checks {
 	checks := make(report.Checks, len(ids))
 	for i, id := range ids {
 		checks[i] = report.Missing(id, reason)
@@ -142,7 +142,7 @@ func (j *judgement) fixes(a *Advisory) []Release {
 
 func (j *judgement) check(f finding) report.Check {
 	c := report.Check{
-		ID: "cve/" + f.ID, Result: f.result, Reason: f.reason,
+		ID: catalog.CVEFamily.ID(f.ID), Result: f.result, Reason: f.reason,
 		Advisory: &report.Advisory{
 			Class: cmp.Or(f.Class, Unclassified), Extent: f.Extent, ClassSource: f.ClassSource,
 			Summary: f.Summary, Aliases: f.Aliases, Disclosed: f.Disclosed,

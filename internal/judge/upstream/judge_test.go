@@ -74,7 +74,7 @@ func TestPaperCounts(t *testing.T) {
 	if got := libkrun.Family("history").With(report.Measured); got != nil {
 		t.Errorf("libkrun has no advisory, yet %v are measured", got.Names())
 	}
-	if tier, _ := libkrun.Get(tierID).Int(); tier != 3 || libkrun.Get(structuralID).Value != 1 {
+	if tier, _ := libkrun.Get(catalog.FuzzingTier).Int(); tier != 3 || libkrun.Get(catalog.NobodyLooked).Value != 1 {
 		t.Errorf("libkrun: %+v", libkrun.Family("fuzzing"))
 	}
 }
@@ -112,7 +112,7 @@ func TestAffected(t *testing.T) {
 		"GHSA-37rf-pj8c-g5g3": {"kata@4.1.0": unknown},
 	} {
 		for build, want := range builds {
-			if c := judge(t, db, build, "2026-12-25").Get("cve/" + id); c.Result != want {
+			if c := judge(t, db, build, "2026-12-25").Get(report.ID("cve/" + id)); c.Result != want {
 				t.Errorf("%s, %s: %s (%s), want %s", build, id, c.Result, c.Reason, want)
 			}
 		}
@@ -143,7 +143,7 @@ func TestVerdict(t *testing.T) {
 		{"runc@", "2026-12-25", verdict{Result: report.Unmeasured}},
 		{"qemu@7.2", "2026-12-25", verdict{Result: report.Unmeasured}},
 	} {
-		c := judge(t, db, tc.build, tc.asOf).Get(verdictID)
+		c := judge(t, db, tc.build, tc.asOf).Get(catalog.CadenceVerdict)
 		if diff := cmp.Diff(tc.want, verdict{c.Result, c.Best, c.Worst, c.Remedy}); diff != "" {
 			t.Errorf("%s on %s (%s):\n%s", tc.build, tc.asOf, c.Reason, diff)
 		}
@@ -154,7 +154,7 @@ func TestOldDatabaseIsNeverCurrent(t *testing.T) {
 	db := builtIn(t)
 	db.Updated = day(t, "2026-01-01")
 	for asOf, want := range map[string]report.Result{"2026-04-01": report.Current, "2026-04-02": report.Unmeasured} {
-		if c := judge(t, db, "runc@1.3.5", asOf).Get(verdictID); c.Result != want {
+		if c := judge(t, db, "runc@1.3.5", asOf).Get(catalog.CadenceVerdict); c.Result != want {
 			t.Errorf("on %s: %+v, want %s", asOf, c, want)
 		}
 	}
@@ -163,15 +163,15 @@ func TestOldDatabaseIsNeverCurrent(t *testing.T) {
 func TestPinned(t *testing.T) {
 	db, arrakis := builtIn(t), report.Engine{Name: "cloud-hypervisor", Version: "v44.0"}
 	checks := db.JudgePinned(arrakis, day(t, "2025-02-04"), day(t, "2026-05-21"))
-	got := []any{checks.Get(verdictID).Result, checks.Get(bumpID).Value, checks.Get(missedID).Value, checks.Get(unpatchedID).Value}
+	got := []any{checks.Get(catalog.CadenceVerdict).Result, checks.Get(catalog.DaysSinceBump).Value, checks.Get(catalog.ReleasesMissed).Value, checks.Get(catalog.DaysUnpatched).Value}
 	if diff := cmp.Diff([]any{report.Frozen, 471, 12, 90}, got); diff != "" {
 		t.Error(diff)
 	}
-	if c := db.JudgePinned(arrakis, day(t, "2025-05-21"), day(t, "2026-05-21")).Get(verdictID); c.Result != report.Moderate {
+	if c := db.JudgePinned(arrakis, day(t, "2025-05-21"), day(t, "2026-05-21")).Get(catalog.CadenceVerdict); c.Result != report.Moderate {
 		t.Errorf("after 365 days: %+v", c)
 	}
 	db.Project(arrakis.Name).ReleasesAsOf = day(t, "2026-05-20")
-	if low, high := db.Judge(arrakis, day(t, "2026-05-21")).Get(missedID).Bounds(); low != 12 || high != math.MaxInt {
+	if low, high := db.Judge(arrakis, day(t, "2026-05-21")).Get(catalog.ReleasesMissed).Bounds(); low != 12 || high != math.MaxInt {
 		t.Errorf("past the end of the release table: %d to %d releases missed", low, high)
 	}
 }
@@ -199,9 +199,9 @@ func TestMixedModelHasNoPercentiles(t *testing.T) {
 	db.Find("CVE-2026-27211").Disclosed = day(t, "2026-02-10")
 	db.Find("CVE-2023-30612").Disclosed = day(t, "2023-06-01")
 	checks := judge(t, db, "cloud-hypervisor", "2026-05-20")
-	if median := checks.Get(p50ID); checks.Get(modelID).Value != mixed || median.Result != report.Unmeasured ||
+	if median := checks.Get(catalog.UpstreamLag); checks.Get(catalog.DisclosureModel).Value != mixed || median.Result != report.Unmeasured ||
 		!strings.Contains(median.Reason, "CVE-2023-30612 -44, CVE-2026-27211 +10, CVE-2026-45782 +0") {
-		t.Errorf("%+v, %+v", checks.Get(modelID), median)
+		t.Errorf("%+v, %+v", checks.Get(catalog.DisclosureModel), median)
 	}
 }
 
@@ -214,7 +214,7 @@ func TestEveryCheckIsExplained(t *testing.T) {
 			t.Errorf("%s has %d fixed checks, want %d", name, n, fixed)
 		}
 		for _, c := range checks {
-			if _, ok := catalog.Lookup(c.ID); !ok || c.Reason == "" || !Owns(c.ID) || c.Result == report.Affected && c.Remedy == "" {
+			if _, ok := catalog.Lookup(c.ID); !ok || c.Reason == "" || !owns(c.ID) || c.Result == report.Affected && c.Remedy == "" {
 				t.Errorf("%s: in the catalog: %t; %+v", name, ok, c)
 			}
 			if db.Project(name) == nil && c.Result != report.Unmeasured {

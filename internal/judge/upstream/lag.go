@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
 // The paper's disclosure models.
@@ -23,14 +24,7 @@ const (
 	midnightDays = 1
 )
 
-const (
-	modelID = "cadence/model"
-	p50ID   = "cadence/upstream-lag"
-	p95ID   = "cadence/upstream-lag-p95"
-	countID = "cadence/upstream-lag-n"
-)
-
-var lagIDs = []string{modelID, p50ID, p95ID, countID}
+var lagIDs = []report.ID{catalog.DisclosureModel, catalog.UpstreamLag, catalog.UpstreamLagP95, catalog.UpstreamLagCount}
 
 // lagOf returns the days from disclosure to the first release with the fix.
 func (j *judgement) lagOf(a *Advisory) (int, bool) {
@@ -92,16 +86,16 @@ func (j *judgement) lag() report.Checks {
 	if len(l.days) == 0 {
 		return missing("No advisory has both a disclosure date and a dated fix.", lagIDs...)
 	}
-	checks := report.Checks{report.Measure(modelID, l.model, fmt.Sprintf("%d coordinated, %d fixed silently first, %d disclosed before a fix.",
+	checks := report.Checks{report.Measure(catalog.DisclosureModel, l.model, fmt.Sprintf("%d coordinated, %d fixed silently first, %d disclosed before a fix.",
 		l.byModel[coordinated], l.byModel[silent], l.byModel[uncoordinated]))}
 	if l.model == mixed {
 		reason := "The model differs by CVE, so there are no percentiles. Days from disclosure to fix: " + strings.Join(l.each, ", ") + "."
-		checks = append(checks, missing(reason, p50ID, p95ID)...)
+		checks = append(checks, missing(reason, catalog.UpstreamLag, catalog.UpstreamLagP95)...)
 	} else {
 		reason := fmt.Sprintf("Days from disclosure to the first fixed release; they run from %d to %d.", slices.Min(l.days), slices.Max(l.days))
-		checks = append(checks, report.Measure(p50ID, percentile(l.days, 50), reason), report.Measure(p95ID, percentile(l.days, 95), reason))
+		checks = append(checks, report.Measure(catalog.UpstreamLag, percentile(l.days, 50), reason), report.Measure(catalog.UpstreamLagP95, percentile(l.days, 95), reason))
 	}
-	return append(checks, report.Measure(countID, len(l.days), fmt.Sprintf("Those of all %d known advisories that have a dated fix.", len(j.known))))
+	return append(checks, report.Measure(catalog.UpstreamLagCount, len(l.days), fmt.Sprintf("Those of all %d known advisories that have a dated fix.", len(j.known))))
 }
 
 // percentile uses the nearest rank, so the result is always an observed value.

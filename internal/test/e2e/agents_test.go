@@ -112,7 +112,7 @@ func TestAgentRecipes(t *testing.T) {
 			writeFile(t, s.dir+"/srt.json", settings)
 			target := s.report(0, "audit", r.args...).Targets[0]
 			for id, want := range r.results {
-				if c := target.Checks.Get(id); cell(c) != want {
+				if c := target.Checks.Get(report.ID(id)); cell(c) != want {
 					t.Errorf("%s is %v (%s), and the page says %s", id, cell(c), c.Reason, want)
 				}
 			}

@@ -92,7 +92,7 @@ func TestFiltersThatKillTrapOrLie(t *testing.T) {
 			expect(t, got, "layer/seccomp=applied")
 			for _, c := range got.Checks.Family("primitive") {
 				if !slices.Contains(slices.Collect(maps.Values(refused)), c.Name()) {
-					expect(t, got, c.ID+"="+string(open.Checks.Get(c.ID).Result))
+					expect(t, got, string(c.ID)+"="+string(open.Checks.Get(c.ID).Result))
 				} else if c.Result != report.Denied || c.Cause != "seccomp" {
 					t.Errorf("%s: %+v", name, c)
 				}

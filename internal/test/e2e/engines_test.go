@@ -24,7 +24,7 @@ func asBothUsers(t *testing.T, program string, test func(*testing.T, *shell)) {
 func expectNothingOpen(t *testing.T, target report.Target) {
 	t.Helper()
 	for _, c := range target.Checks.Family("exposure") {
-		expect(t, target, c.ID+"=closed")
+		expect(t, target, string(c.ID+"=closed"))
 	}
 }
 
@@ -151,8 +151,8 @@ func TestTwentyAuditsAgree(t *testing.T) {
 		all := map[string]any{}
 		for _, target := range s.report(0, "audit", "--quick", "control", "runc", "runsc", "bwrap").Targets {
 			for _, c := range target.Checks {
-				if all[target.Name+" "+c.ID] = c.Result; !strings.HasPrefix(c.ID, "surface/threads") {
-					all[target.Name+" "+c.ID+" value"] = c.Value
+				if all[target.Name+" "+string(c.ID)] = c.Result; !strings.HasPrefix(string(c.ID), "surface/threads") {
+					all[target.Name+" "+string(c.ID)+" value"] = c.Value
 				}
 			}
 		}

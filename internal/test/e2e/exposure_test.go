@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/sandgauge/sandgauge/internal/format/report"
 )
 
 func listen(t *testing.T, path string) string {
@@ -57,7 +59,7 @@ func TestExposures(t *testing.T) {
 				expect(t, got, "exposure/"+want)
 			}
 			first, _, _ := strings.Cut(tc.want[0], "=")
-			if c := got.Checks.Get("exposure/" + first); c.Grave != tc.grave {
+			if c := got.Checks.Get(report.ID("exposure/" + first)); c.Grave != tc.grave {
 				t.Errorf("grave is %v: %s", c.Grave, c.Reason)
 			}
 		})

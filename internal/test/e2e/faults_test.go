@@ -17,7 +17,7 @@ func expectNothingClean(t *testing.T, target report.Target) {
 		t.Error("the target has no error")
 	}
 	for _, family := range []string{"matrix", "primitive", "surface", "exposure", "leak", "leakage", "layer"} {
-		for _, c := range target.Checks.Family(family) {
+		for _, c := range target.Checks.Family(report.Family(family)) {
 			if _, high := c.Bounds(); c.Result == report.Measured && high > 0 && c.Max != nil {
 				continue // an interval
 			}

@@ -169,7 +169,7 @@ func expect(t testing.TB, target report.Target, pairs ...string) {
 	t.Helper()
 	for _, pair := range pairs {
 		id, want, _ := strings.Cut(pair, "=")
-		c := target.Checks.Get(id)
+		c := target.Checks.Get(report.ID(id))
 		got := string(c.Result)
 		if c.Result == report.Measured && want != got {
 			got = fmt.Sprint(c.Value)

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
-	"github.com/sandgauge/sandgauge/internal/judge/diff"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
 // These run sandgauge on machines that are awkward in one way each. It must give
@@ -33,7 +33,7 @@ func differences(want, got report.Target, gaps bool) (found []string) {
 		if gaps && (g.Result == report.Unmeasured || g.Max != nil) {
 			continue
 		}
-		if g.Result != w.Result || g.Grave != w.Grave || !diff.Informational(w.ID) && fmt.Sprint(g.Value) != fmt.Sprint(w.Value) {
+		if g.Result != w.Result || g.Grave != w.Grave || !catalog.Informational(w.ID) && fmt.Sprint(g.Value) != fmt.Sprint(w.Value) {
 			found = append(found, fmt.Sprintf("%s: %s is %s %v (%s), and was %s %v", want.Name, w.ID, g.Result, g.Value, g.Reason, w.Result, w.Value))
 		}
 	}

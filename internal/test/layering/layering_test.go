@@ -99,9 +99,12 @@ func faults(layers []layer, pkg string, file *ast.File) (found []string) {
 	return found
 }
 
-// It reads the files of every system and architecture, not only this one's.
-func TestEveryFileKeepsToItsLayer(t *testing.T) {
-	layers := readLayers(t)
+type source struct{ pkg, file string }
+
+// shippedFiles parses the files of every system and architecture, not only this
+// one's.
+func shippedFiles(t *testing.T) map[source]*ast.File {
+	files := map[source]*ast.File{}
 	err := filepath.WalkDir("../..", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -112,17 +115,21 @@ func TestEveryFileKeepsToItsLayer(t *testing.T) {
 			return nil
 		}
 		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)
-		if err != nil {
-			return err
-		}
-		pkg := strings.TrimPrefix(path.Dir(name), "../../")
-		for _, fault := range faults(layers, pkg, file) {
-			t.Errorf("%s: %s", name, fault)
-		}
-		return nil
+		files[source{strings.TrimPrefix(path.Dir(name), "../../"), name}] = file
+		return err
 	})
 	if err != nil {
 		t.Fatal(err)
+	}
+	return files
+}
+
+func TestEveryFileKeepsToItsLayer(t *testing.T) {
+	layers := readLayers(t)
+	for at, file := range shippedFiles(t) {
+		for _, fault := range faults(layers, at.pkg, file) {
+			t.Errorf("%s: %s", at.file, fault)
+		}
 	}
 }
 

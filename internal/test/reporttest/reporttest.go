@@ -27,7 +27,7 @@ func Day(text string) report.Date {
 }
 
 // Is returns a check with nothing but a result.
-func Is(id string, result report.Result) report.Check { return report.Check{ID: id, Result: result} }
+func Is(id report.ID, result report.Result) report.Check { return report.Check{ID: id, Result: result} }
 
 // Clean returns a gVisor target with the best result for every check, but for
 // the given ones.
@@ -37,17 +37,17 @@ func Clean(name string, changed ...report.Check) report.Target {
 		Host:   &report.Host{OS: "linux", Arch: "amd64", Kernel: "6.8.0", Root: true},
 		Engine: report.Engine{Name: "gvisor", Version: "20260105.0", Class: report.UserspaceKernel},
 	}
-	values := map[string]any{
-		"engine/name": t.Engine.Name, "engine/version": t.Engine.Version, "engine/class": string(t.Engine.Class),
-		"engine/kernel": string(report.EngineKernel), "surface/kernel-string": "4.4.0", "cadence/model": "coordinated",
-		"fuzzing/tier": 1, "surface/ceiling": 68, "surface/syscalls-heavy": 23,
+	values := map[report.ID]any{
+		catalog.EngineName: t.Engine.Name, catalog.EngineVersion: t.Engine.Version, catalog.EngineClass: string(t.Engine.Class),
+		catalog.EngineKernel: string(report.EngineKernel), catalog.KernelString: "4.4.0", catalog.DisclosureModel: "coordinated",
+		catalog.FuzzingTier: 1, catalog.Ceiling: 68, catalog.HeavyCalls: 23,
 	}
 	for _, e := range catalog.All() {
 		c := report.Check{ID: e.ID, Result: e.Scale[0][0], Reason: "As it should be."}
 		switch value, ok := values[e.ID]; {
-		case e.ID == "cve/*":
+		case e.ID == catalog.CVEFamily.Every():
 			c.ID, c.Advisory = CVE, &report.Advisory{Class: report.ClassEscape, Disclosed: Day("2026-02-01")}
-		case strings.HasSuffix(e.ID, "/*"):
+		case e.FromData():
 			continue
 		case ok:
 			c.Value = value
@@ -69,7 +69,7 @@ func Clean(name string, changed ...report.Check) report.Target {
 // Without returns the target less the checks whose ids start with a prefix.
 func Without(t report.Target, prefixes ...string) report.Target {
 	t.Checks = t.Checks.Where(func(c report.Check) bool {
-		return !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(c.ID, prefix) })
+		return !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(string(c.ID), prefix) })
 	})
 	return t
 }
@@ -97,12 +97,12 @@ func Any(name string) *rapid.Generator[report.Target] {
 		t := Clean(name)
 		for i, c := range t.Checks {
 			entry, _ := catalog.Lookup(c.ID)
-			c.Result = rapid.SampledFrom(append(slices.Concat(entry.Scale...), report.Unmeasured)).Draw(rt, c.ID)
+			c.Result = rapid.SampledFrom(append(slices.Concat(entry.Scale...), report.Unmeasured)).Draw(rt, string(c.ID))
 			_, number := c.Value.(int)
 			switch {
 			case c.Result != report.Measured:
 				c.Value, c.Grave = nil, c.Result == report.Open && entry.Grave && rapid.Bool().Draw(rt, "grave")
-			case c.ID == "engine/kernel":
+			case c.ID == catalog.EngineKernel:
 				c.Value = rapid.SampledFrom([]string{"guest", "userspace", "host"}).Draw(rt, "kernel")
 			case number:
 				low := rapid.IntRange(0, 90).Draw(rt, "low")

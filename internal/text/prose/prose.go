@@ -3,6 +3,7 @@ package prose
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -13,6 +14,19 @@ func Count[T int | string](amount T, noun string) string {
 	}
 	return "1 " + noun
 }
+
+// Distinct drops repeats, and keeps the order.
+func Distinct(words []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(words), func(w string) bool {
+		repeat := seen[w]
+		seen[w] = true
+		return repeat
+	})
+}
+
+// List joins the distinct words with commas.
+func List(words []string) string { return strings.Join(Distinct(words), ", ") }
 
 // Some lists up to most words. Of a longer list it gives the first ones, and
 // counts the rest, which are then at least two.

@@ -10,11 +10,11 @@ import (
 
 // Nearest returns the valid name closest to word, or "" if there are none.
 // A name that starts with the word wins over one that is merely similar.
-func Nearest(word string, valid []string) string {
+func Nearest[Name ~string](word string, valid []Name) Name {
 	word = strings.ToLower(word)
-	nearest, least := "", 0
+	nearest, least := Name(""), 0
 	for _, name := range valid {
-		lower := strings.ToLower(name)
+		lower := strings.ToLower(string(name))
 		cost := 2 * levenshtein.ComputeDistance(word, lower)
 		switch {
 		case len(word) > 1 && strings.HasPrefix(lower, word):
