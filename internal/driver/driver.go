@@ -80,8 +80,8 @@ type Sandbox struct {
 	Members []Member
 	// Unseen says why there are no members.
 	Unseen string
-	// Foreign is that of evidence.Target.
-	Foreign bool
+	// HostUnproven is that of evidence.Target.
+	HostUnproven bool
 	// Notes are for the report.
 	Notes []string
 }

@@ -51,7 +51,7 @@ func FromImage(ctx context.Context, t Target, d ImageDriver) evidence.Target {
 	defer cancel()
 	l := newLaunch(t)
 	ev := &l.evidence
-	ev.Host, ev.Foreign, ev.Unseen = report.Host{OS: "linux"}, true, "the sandbox did not run"
+	ev.Host, ev.HostUnproven, ev.Unseen = report.Host{OS: "linux"}, true, "the sandbox did not run"
 	ev.Footprint = &evidence.Footprint{Uncounted: "system calls are not counted on another machine; audit the engine on its own host"}
 	if err := d.Visit(ctx, func(v Visit) error { return l.visit(ctx, v) }); err != nil {
 		f, ok := errors.AsType[*evidence.Failure](err)
@@ -100,7 +100,7 @@ func (l *launch) visit(ctx context.Context, v Visit) (err error) {
 	// Only finding the sandbox proves that the witness read the right machine.
 	if ev.Unseen = cmp.Or(found.Unseen, ev.Unseen); len(found.Processes) > 0 {
 		before.Fill(ev)
-		ev.Processes, ev.Engine, ev.Foreign, ev.Unseen = found.Processes, found.Engine, false, ""
+		ev.Processes, ev.Engine, ev.HostUnproven, ev.Unseen = found.Processes, found.Engine, false, ""
 		var after Machine
 		after, err = v.Witness.Machine(ctx)
 		after.fillAfter(ev)

@@ -173,7 +173,7 @@ func (l *launch) listener(step wire.Step) {
 
 // found reads the sandbox's processes, and releases the probe.
 func (l *launch) found(ctx context.Context, s driver.Sandbox) {
-	l.evidence.Foreign, l.evidence.Notes = s.Foreign, slices.Concat(l.evidence.Notes, s.Notes)
+	l.evidence.HostUnproven, l.evidence.Notes = s.HostUnproven, slices.Concat(l.evidence.Notes, s.Notes)
 	if len(s.Members) > 0 {
 		if l.evidence.Detached = !l.descends(s.Members[0].Task); l.counter != nil {
 			l.counter.follow(s.Members, l.evidence.Detached)

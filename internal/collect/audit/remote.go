@@ -53,7 +53,7 @@ func (l *launch) settleRemote(began time.Time) {
 		}
 		return
 	}
-	ev.Foreign, ev.Remote = true, &evidence.Remote{OwnKernel: remote.OwnKernel}
+	ev.HostUnproven, ev.Remote = true, &evidence.Remote{OwnKernel: remote.OwnKernel}
 	bootID := func(side evidence.Readings) []byte { return side.Item(catalog.BootIDStep, catalog.BootIDStep.Arg).Data }
 	switch file := remote.Readings; {
 	case file != nil:

@@ -173,7 +173,7 @@ func (at stop) measure(ctx context.Context, s *kube.Session, done func(kube.Clas
 	}
 	if obstacle != "" {
 		for _, class := range at.classes {
-			done(class, evidence.Target{Driver: kube.Name, Settings: s.Settings(), Host: machine, Foreign: true, Failure: &evidence.Failure{Cause: obstacle}})
+			done(class, evidence.Target{Driver: kube.Name, Settings: s.Settings(), Host: machine, HostUnproven: true, Failure: &evidence.Failure{Cause: obstacle}})
 		}
 		return
 	}
@@ -184,7 +184,7 @@ func (at stop) measure(ctx context.Context, s *kube.Session, done func(kube.Clas
 		probes.Go(func() {
 			t := audit.Target{Kind: kube.Name, Settings: s.Settings(), Timeout: s.Timeout}
 			ev := audit.FromImage(ctx, t, site.Probe(RuntimeClassName(class.Metadata.Name)))
-			if s.ReaderNamespace != "" && ev.Foreign && ev.Failure == nil {
+			if s.ReaderNamespace != "" && ev.HostUnproven && ev.Failure == nil {
 				ev.Failure = &evidence.Failure{Cause: ev.Unseen} // it must not count as covered
 			}
 			if t.Driver = (kube.Driver{}); ev.Failure == nil {

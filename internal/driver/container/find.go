@@ -24,20 +24,20 @@ type state struct {
 
 // find returns the sandbox while its probe holds.
 func (l *launch) find(ctx context.Context) driver.Sandbox {
-	foreign := func(why string) driver.Sandbox {
-		return driver.Sandbox{Foreign: true, Unseen: why + "; run sandgauge on the daemon's host itself, as root"}
+	unproven := func(why string) driver.Sandbox {
+		return driver.Sandbox{HostUnproven: true, Unseen: why + "; run sandgauge on the daemon's host itself, as root"}
 	}
 	text, _ := process.Step(ctx, l.command("container", "inspect", "--format", "{{.Id}} {{.State.Pid}} {{.HostConfig.Runtime}}", l.name), nil)
 	st, ok := parseState(text)
 	if !ok {
-		return foreign("the daemon did not say which process runs the container")
+		return unproven("the daemon did not say which process runs the container")
 	}
 	family := st.family(host.AllTasks())
 	if len(family) == 0 {
-		return foreign("the container's processes are not among those that sandgauge sees, so its daemon is remote, or sandgauge is itself in a container")
+		return unproven("the container's processes are not among those that sandgauge sees, so its daemon is remote, or sandgauge is itself in a container")
 	}
 	if first := (host.Task{PID: 1}); !first.SharesOurRoot() { // as in a container that was given the host's pids
-		return foreign("sandgauge is itself in a container, whose files and network are not the host's")
+		return unproven("sandgauge is itself in a container, whose files and network are not the host's")
 	}
 
 	// Its arguments serve where a filter kept the probe nameless.

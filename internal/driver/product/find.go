@@ -22,8 +22,8 @@ import (
 // This is its host only if a process that began after the launch did carries one
 // of the launch's random names.
 func (s *session) find() driver.Sandbox {
-	foreign := func(why string) driver.Sandbox {
-		return driver.Sandbox{Foreign: true, Unseen: why + "; run sandgauge on the sandbox's host itself, as root"}
+	unproven := func(why string) driver.Sandbox {
+		return driver.Sandbox{HostUnproven: true, Unseen: why + "; run sandgauge on the sandbox's host itself, as root"}
 	}
 	all := host.AllTasks()
 	isNew := func(t host.Task) bool { return !t.Dead && t.Started().After(s.began.Add(-time.Second)) }
@@ -36,11 +36,11 @@ func (s *session) find() driver.Sandbox {
 	var found driver.Sandbox
 	switch {
 	case len(probes) == 0 && len(family) == 0:
-		return foreign("the sandbox's processes are not among those that sandgauge sees")
+		return unproven("the sandbox's processes are not among those that sandgauge sees")
 	case !(host.Task{PID: 1}).SharesOurRoot():
-		return foreign("sandgauge is itself in a container, whose files and network are not the host's")
+		return unproven("sandgauge is itself in a container, whose files and network are not the host's")
 	case len(probes) > 1:
-		return foreign("several processes carry the probe's name")
+		return unproven("several processes carry the probe's name")
 	case len(probes) == 1:
 		found = identify.Around(probes[0], family)
 		if e, nested := nestedRuntime(all.Ancestors(probes[0])); nested {
@@ -48,7 +48,7 @@ func (s *session) find() driver.Sandbox {
 		}
 	default:
 		if found = identify.Mediated(family); len(found.Members) == 0 {
-			return foreign("no single VMM or sentry that this user may read was found for the sandbox")
+			return unproven("no single VMM or sentry that this user may read was found for the sandbox")
 		}
 		// In another mount namespace, the same path can hold another build.
 		vmm := found.Members[0].Task

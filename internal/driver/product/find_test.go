@@ -60,24 +60,24 @@ func TestVMMIsFoundByItsSocket(t *testing.T) {
 			run := func(program, id string) int {
 				return hold(t, program, "-c", waits, vmm.flag, strings.ReplaceAll(vmm.socket, "ID", id))
 			}
-			wantForeign := func(why string, began time.Time) {
-				if s := product.Find(box, "sg-nowhere", began); !s.Foreign || len(s.Members) > 0 {
+			wantUnproven := func(why string, began time.Time) {
+				if s := product.Find(box, "sg-nowhere", began); !s.HostUnproven || len(s.Members) > 0 {
 					t.Errorf("%s: found %+v", why, s)
 				}
 			}
 			run(program, box.ID()+"x")
 			run("/bin/sh", box.ID())
-			wantForeign("with only a neighbour and a wrapper", began)
+			wantUnproven("with only a neighbour and a wrapper", began)
 
 			pid := run(program, box.ID())
 			s := product.Find(box, "sg-nowhere", began)
-			if s.Foreign || len(s.Members) != 1 || s.Members[0].PID != pid || s.Members[0].Role != evidence.Mediator ||
+			if s.HostUnproven || len(s.Members) != 1 || s.Members[0].PID != pid || s.Members[0].Role != evidence.Mediator ||
 				s.Engine.Name != vmm.program || s.Engine.Path != program {
 				t.Errorf("found %+v, want process %d", s, pid)
 			}
-			wantForeign("with a VMM older than the launch", time.Now().Add(time.Minute))
+			wantUnproven("with a VMM older than the launch", time.Now().Add(time.Minute))
 			run(program, box.ID())
-			wantForeign("with two VMMs", began)
+			wantUnproven("with two VMMs", began)
 		})
 	}
 }

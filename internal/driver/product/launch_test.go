@@ -89,7 +89,7 @@ func (r *rig) launch(ctx context.Context) evidence.Target {
 func (r *rig) succeeds() {
 	r.t.Helper()
 	ev := r.launch(r.t.Context())
-	if ev.Failure != nil || len(ev.Processes) == 0 || ev.Processes[0].Role != evidence.Workload || ev.Foreign {
+	if ev.Failure != nil || len(ev.Processes) == 0 || ev.Processes[0].Role != evidence.Workload || ev.HostUnproven {
 		r.t.Errorf("failure: %v; %d processes: %s", ev.Failure, len(ev.Processes), ev.Unseen)
 	}
 	r.clean()

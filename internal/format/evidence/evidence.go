@@ -61,10 +61,10 @@ type Target struct {
 	Processes []Process `json:"processes,omitempty"`
 	// Unseen says why there are no Processes.
 	Unseen string `json:"unseen,omitempty"`
-	// Foreign is set if a daemon ran the sandbox somewhere that was not shown to
-	// be where sandgauge ran. The two may still share a kernel.
-	Foreign  bool     `json:"foreign,omitempty"`
-	Features Features `json:"features"`
+	// HostUnproven is set if a daemon ran the sandbox somewhere that was not
+	// shown to be where sandgauge ran. The two may still share a kernel.
+	HostUnproven bool     `json:"foreign,omitempty"`
+	Features     Features `json:"features"`
 
 	// Remote is set if a product's sandbox was not found on this machine.
 	Remote *Remote `json:"remote,omitempty"`

@@ -12,7 +12,7 @@ import (
 func TestRemoteVMsOwnDiskIsNotTheHosts(t *testing.T) {
 	survey := wire.Record{Step: catalog.SurveyStep, Items: []wire.Item{{Name: "/dev/vda", Node: &wire.Node{Type: wire.Block}}}}
 	for ownKernel, want := range map[bool]report.Result{true: report.Unmeasured, false: report.Open} {
-		s := observe(evidence.Target{Guest: evidence.Readings{survey}, Foreign: true, Remote: &evidence.Remote{OwnKernel: ownKernel}})
+		s := observe(evidence.Target{Guest: evidence.Readings{survey}, HostUnproven: true, Remote: &evidence.Remote{OwnKernel: ownKernel}})
 		if c := exposures(s).Get("exposure/host-disk"); c.Result != want {
 			t.Errorf("with a kernel of its own: %v: got %+v", ownKernel, c)
 		}
@@ -29,7 +29,7 @@ func TestSavedUptimeIsCarriedForwardAndClearsNothing(t *testing.T) {
 	}
 	for guest, want := range map[string]report.Result{"8602": report.Leak, "5000": report.Unmeasured, "2": report.Unmeasured} {
 		s := observe(evidence.Target{
-			Guest: uptime(guest), Before: uptime("5000"), Foreign: true,
+			Guest: uptime(guest), Before: uptime("5000"), HostUnproven: true,
 			Remote: &evidence.Remote{Supplied: true, OwnKernel: true, AgeAtStart: 3600, AgeAtEnd: 3605},
 		})
 		if c := leaks(s).Get("leak/uptime"); c.Result != want {

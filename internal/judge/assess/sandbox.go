@@ -61,7 +61,7 @@ func observe(ev evidence.Target) *sandbox {
 
 // onThisHost reports whether the host's readings are those of the sandbox's
 // host.
-func (s *sandbox) onThisHost() bool { return s.subject != nil || s.onHostKernel && !s.Foreign }
+func (s *sandbox) onThisHost() bool { return s.subject != nil || s.onHostKernel && !s.HostUnproven }
 
 // unseen says why the host's side of the sandbox was not read.
 func (s *sandbox) unseen() string {

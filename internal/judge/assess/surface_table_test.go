@@ -87,7 +87,7 @@ func TestFootprintTable(t *testing.T) {
 func TestRemoteTable(t *testing.T) {
 	remote := func(r evidence.Remote, guestCmdline string, changes ...change) evidence.Target {
 		return container(notFound, all(changes...), hostFile("/proc/cmdline", "host"), guestFile("/proc/cmdline", guestCmdline),
-			func(ev *evidence.Target) { ev.Remote, ev.Foreign = &r, true })
+			func(ev *evidence.Target) { ev.Remote, ev.HostUnproven = &r, true })
 	}
 	vm := evidence.Remote{Supplied: true, OwnKernel: true}
 	check(t, []row{
