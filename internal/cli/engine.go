@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandgauge/sandgauge/internal/advisory/installed"
+	"github.com/sandgauge/sandgauge/internal/engine"
 	versions "github.com/sandgauge/sandgauge/internal/engine/version"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/assess"
@@ -87,8 +88,8 @@ func completeEngines(*cobra.Command, []string, string) ([]string, cobra.ShellCom
 // engineName returns the project's name for one that the user typed. It may be
 // an engine that sandgauge can launch and the database does not cover.
 func engineName(db *upstream.DB, typed string) (string, error) {
-	name := upstream.CanonicalName(typed)
-	if db.Project(name) != nil || len(installed.Binaries(name)) > 0 {
+	name := engine.Canonical(typed)
+	if db.Project(name) != nil || len(engine.Named(name).Binaries) > 0 {
 		return name, nil
 	}
 	return "", fmt.Errorf("unknown engine %q; did you mean %q? The database has %s",
@@ -112,7 +113,7 @@ func engineTarget(ctx context.Context, db *upstream.DB, arg string) (report.Targ
 	case versioned && build == "":
 		return t, fmt.Errorf("%q has no version after the @", arg)
 	case build == "installed":
-		for _, binary := range installed.Binaries(name) {
+		for _, binary := range engine.Named(name).Binaries {
 			if path, err := lookEngine(binary); err == nil {
 				t.Engine = installed.Identify(ctx, name, path, true)
 				return t, nil

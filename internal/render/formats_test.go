@@ -12,7 +12,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 	"unicode"
@@ -28,6 +27,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/judge/diff"
 	"github.com/sandgauge/sandgauge/internal/judge/policy"
 	"github.com/sandgauge/sandgauge/internal/render"
+	"github.com/sandgauge/sandgauge/internal/test/cputime"
 	fake "github.com/sandgauge/sandgauge/internal/test/reporttest"
 )
 
@@ -383,15 +383,6 @@ func FuzzSavedReport(f *testing.F) {
 	})
 }
 
-// processorTime does not count what other programs on the machine take.
-func processorTime(b *testing.B) time.Duration {
-	var used syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &used); err != nil {
-		b.Fatal(err)
-	}
-	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
-}
-
 // BenchmarkScale gives the processor time for 1,000 targets over that for 100.
 func BenchmarkScale(b *testing.B) {
 	small, large := fake.Fleet(100), fake.Fleet(1000)
@@ -399,13 +390,13 @@ func BenchmarkScale(b *testing.B) {
 		b.Run(f.Name, func(b *testing.B) {
 			timed := func(r *report.Report, times int) time.Duration {
 				runtime.GC()
-				start := processorTime(b)
+				start := cputime.Used()
 				for range times {
 					if err := f.Write(io.Discard, r, render.Options{}); err != nil {
 						b.Fatal(err)
 					}
 				}
-				return (processorTime(b) - start) / time.Duration(times)
+				return (cputime.Used() - start) / time.Duration(times)
 			}
 			var hundred, thousand time.Duration
 			for b.Loop() {

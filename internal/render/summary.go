@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/text/prose"
@@ -247,7 +248,7 @@ func fuzzingCell(t report.Target) Cell {
 // name already says.
 func EngineLabel(t report.Target) string {
 	name := t.Engine.Name
-	if name == t.Name || t.Name == map[string]string{"gvisor": "runsc", "bubblewrap": "bwrap", "namespaces": "control"}[name] {
+	if name == t.Name || t.Name == engine.Named(name).Target {
 		name = ""
 	}
 	return strings.TrimSpace(name + " " + t.Engine.Version)

@@ -24,9 +24,6 @@ const (
 	maxText   = 64 << 20
 )
 
-// Binaries returns the names that an engine's executable goes by.
-func Binaries(name string) []string { return engine.Named(name).Binaries }
-
 // Identify describes the build of the named engine at exePath, which may be a
 // /proc/PID/exe link. It runs "exePath --version" only if mayRun is set and
 // nothing else tells. What cannot be learnt stays empty.

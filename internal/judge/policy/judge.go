@@ -6,11 +6,11 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/engine/version"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/judge/diff"
-	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 )
 
 const getEvidence = "Get the measurement, or lift the rule by setting it to any."
@@ -184,7 +184,7 @@ func (e *engineRule) judge(t report.Target) []report.Requirement {
 	}
 	name, release := observed(t, catalog.EngineName, t.Engine.Name), observed(t, catalog.EngineVersion, t.Engine.Version)
 	q := report.Requirement{Target: t.Name, Check: name.ID, Status: report.Passed, Origin: report.FromPolicy, Line: e.line, Found: name.Describe(), Required: either(names)}
-	i := slices.Index(names, upstream.CanonicalName(name.Text()))
+	i := slices.Index(names, engine.Canonical(name.Text()))
 	switch {
 	case name.Result != report.Measured:
 		q.Status, q.Reason, q.Remedy = report.Unproven, name.Reason, getEvidence

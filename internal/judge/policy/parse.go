@@ -9,10 +9,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/engine/version"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
-	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 	"github.com/sandgauge/sandgauge/internal/text/suggest"
 	"github.com/sandgauge/sandgauge/internal/text/yamlfile"
 )
@@ -237,7 +237,7 @@ func parseEngine(v yamlfile.Value) (*engineRule, error) {
 		var b build
 		name := func(v yamlfile.Value) error {
 			text, err := v.String()
-			b.name = upstream.CanonicalName(text)
+			b.name = engine.Canonical(text)
 			return err
 		}
 		least := func(v yamlfile.Value) error {

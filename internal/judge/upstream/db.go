@@ -176,9 +176,6 @@ func (db *DB) Project(name string) *Project {
 	return nil
 }
 
-// CanonicalName is engine.Canonical.
-func CanonicalName(name string) string { return engine.Canonical(name) }
-
 // Release returns the row of the release table for v.
 func (p *Project) Release(v version.Version) (Release, bool) {
 	i, ok := p.findRelease(v)
