@@ -189,6 +189,12 @@ func Refuses(stack Stack, native Arch) (bool, error) {
 // Differences returns, sorted, the syscalls that two stacks may let through for
 // different arguments.
 func Differences(a, b Stack, arch Arch) ([]string, error) {
+	return compare(a, b, arch, func(_ *machine, ours, theirs bdd.Node) bool { return ours == theirs })
+}
+
+// compare returns, sorted, the syscalls for which the inputs that get through the
+// two stacks are not shown to agree.
+func compare(a, b Stack, arch Arch, agree func(m *machine, ours, theirs bdd.Node) bool) ([]string, error) {
 	s, err := newSolver(a)
 	if err != nil {
 		return nil, err
@@ -205,7 +211,7 @@ func Differences(a, b Stack, arch Arch) ([]string, error) {
 			theirs = m.passes(other, in, domain)
 			return domain
 		})
-		if !ours.exact() || ours.pass != theirs {
+		if !ours.exact() || !agree(ours.m, ours.pass, theirs) || ours.m.Budget < 0 {
 			names = append(names, arch.Name(number))
 		}
 	}

@@ -21,12 +21,6 @@ const (
 	// rowLaunching is for a launched command until its execve, while it still
 	// runs our code.
 	rowLaunching = 1
-
-	// Two words follow the table: the thread that is in Launch, and the row that
-	// its child gets.
-	launcherAt  = maxPID
-	launchRowAt = maxPID + 4
-	ownersSize  = maxPID + 8
 )
 
 // The counters map holds rows of stripes of 64-bit counters, one for each syscall
@@ -35,6 +29,11 @@ const (
 	stripes      = 4
 	numbers      = 512 // the last stands for all that are higher
 	countersSize = rows * stripes * numbers * 8
+
+	// Nothing is counted in rowNone, which holds two words instead: the thread that
+	// is in Launch, and the row that its child gets.
+	launcherAt  = 0
+	launchRowAt = 4
 )
 
 // Both programs use only helpers that are open to any licence, and read no
@@ -63,7 +62,7 @@ func countProgram(owners, counters *ebpf.Map) asm.Instructions {
 		asm.JNE.Imm(asm.R9, rowLaunching, "count"),
 
 		asm.JNE.Imm(asm.R1, unix.SYS_EXECVE, "done"),
-		asm.LoadMapValue(asm.R2, owners.FD(), launchRowAt),
+		asm.LoadMapValue(asm.R2, counters.FD(), launchRowAt),
 		asm.LoadMem(asm.R9, asm.R2, 0, asm.Word),
 		asm.StoreMem(asm.R8, 0, asm.R9, asm.Byte),
 
@@ -89,12 +88,12 @@ func countProgram(owners, counters *ebpf.Map) asm.Instructions {
 // forkProgram runs at task/task_newtask, in the parent and before the child can
 // run. The child's id is at childAt in the event. A new thread's byte is set too,
 // and never read.
-func forkProgram(owners *ebpf.Map, childAt int16) asm.Instructions {
+func forkProgram(owners, counters *ebpf.Map, childAt int16) asm.Instructions {
 	return append(loadRow(owners),
 		asm.JEq.Imm(asm.R9, rowNone, "launcher"),
 		asm.Or.Imm(asm.R9, rowDescendant),
 
-		asm.LoadMapValue(asm.R1, owners.FD(), launcherAt).WithSymbol("launcher"),
+		asm.LoadMapValue(asm.R1, counters.FD(), launcherAt).WithSymbol("launcher"),
 		asm.LoadMem(asm.R1, asm.R1, 0, asm.Word),
 		asm.JNE.Reg(asm.R1, asm.R7, "store"),
 		asm.Mov.Imm(asm.R9, rowLaunching),

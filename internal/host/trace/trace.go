@@ -5,6 +5,8 @@
 // runs at the sys_enter tracepoint. Nothing is stopped, and both go away with
 // this process's descriptors. The tracepoint comes after seccomp and after
 // ptrace emulation, so a call that either turns away is not counted.
+//
+// A Recorder works the same way, and notes what one workload calls and is refused.
 package trace
 
 import "errors"

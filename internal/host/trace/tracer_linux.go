@@ -3,7 +3,6 @@ package trace
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -13,7 +12,8 @@ import (
 	"unsafe"
 
 	"github.com/cilium/ebpf"
-	"golang.org/x/sync/errgroup"
+	"github.com/cilium/ebpf/asm"
+	"github.com/cilium/ebpf/link"
 	"golang.org/x/sys/unix"
 
 	"github.com/sandgauge/sandgauge/internal/host"
@@ -26,29 +26,47 @@ var errTooMany = fmt.Errorf("at most %d processes can be counted apart", MaxProc
 type Tracer struct {
 	arch seccomp.Arch
 
-	mu       sync.Mutex
-	pids     []int
-	lost     uint64
-	held     []io.Closer
-	programs []*ebpf.Program
+	mu     sync.Mutex
+	pids   []int
+	lost   uint64
+	kernel attachment
 	// The memory of the two maps, which the kernel writes to as well.
 	owners, counters []byte
 }
 
 func open() (*Tracer, error) {
 	arch, err := seccomp.ParseArch(runtime.GOARCH)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnsupported, err)
+	}
 	t := &Tracer{arch: arch}
-	if err == nil {
-		err = t.attach()
+	if err := t.kernel.attach(t.load); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		return t, nil
+	return t, nil
+}
+
+func (t *Tracer) load() (err error) {
+	var owners, counters *ebpf.Map
+	if owners, t.owners, err = t.kernel.share("sandgauge_pids", 1, maxPID); err != nil {
+		return err
 	}
-	t.Close()
-	if errors.Is(err, os.ErrPermission) {
-		return nil, fmt.Errorf("%w (%w)", ErrPrivilege, err)
+	if counters, t.counters, err = t.kernel.share("sandgauge_calls", 1, countersSize); err != nil {
+		return err
 	}
-	return nil, fmt.Errorf("%w: %w", ErrUnsupported, err)
+	if err := t.kernel.onEvent(newTask, func(at []int16) asm.Instructions { return forkProgram(owners, counters, at[0]) }, childField); err != nil {
+		return err
+	}
+	count, err := t.kernel.load("sandgauge_count", ebpf.RawTracepoint, countProgram(owners, counters))
+	if err != nil {
+		return err
+	}
+	attached, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: "sys_enter", Program: count})
+	if err != nil {
+		return fmt.Errorf("the sys_enter tracepoint: %w", err)
+	}
+	t.kernel.held = append(t.kernel.held, attached)
+	return nil
 }
 
 func rowOf(index int) byte { return byte(firstRow + 2*index) }
@@ -130,8 +148,8 @@ func (t *Tracer) Launch(cmd *exec.Cmd) error {
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	launcher := (*atomic.Uint32)(unsafe.Pointer(&t.owners[launcherAt]))
-	(*atomic.Uint32)(unsafe.Pointer(&t.owners[launchRowAt])).Store(uint32(rowOf(len(t.pids))))
+	launcher := (*atomic.Uint32)(unsafe.Pointer(&t.counters[launcherAt]))
+	(*atomic.Uint32)(unsafe.Pointer(&t.counters[launchRowAt])).Store(uint32(rowOf(len(t.pids))))
 	launcher.Store(uint32(unix.Gettid()))
 	defer launcher.Store(0)
 	if err := cmd.Start(); err != nil {
@@ -150,13 +168,9 @@ func (t *Tracer) Take() (Counts, error) {
 	if t.owners == nil {
 		return Counts{}, os.ErrClosed
 	}
-	var lost uint64
-	for _, p := range t.programs {
-		stats, err := p.Stats()
-		if err != nil {
-			return Counts{}, fmt.Errorf("reading the number of lost events: %w", err)
-		}
-		lost += stats.RecursionMisses
+	lost, err := t.kernel.misses()
+	if err != nil {
+		return Counts{}, err
 	}
 	counts := Counts{Lost: lost - t.lost}
 	t.lost = lost
@@ -192,15 +206,6 @@ func (t *Tracer) drain(row byte) Calls {
 func (t *Tracer) Close() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var closing errgroup.Group // each detachment waits for an RCU grace period
-	for _, c := range t.held {
-		closing.Go(c.Close)
-	}
-	for _, memory := range [][]byte{t.owners, t.counters} {
-		if memory != nil {
-			closing.Go(func() error { return unix.Munmap(memory) })
-		}
-	}
-	t.held, t.programs, t.owners, t.counters = nil, nil, nil, nil
-	return closing.Wait()
+	t.owners, t.counters = nil, nil
+	return t.kernel.close()
 }

@@ -41,6 +41,10 @@ func TestMain(m *testing.M) {
 	switch os.Getenv(roleVariable) {
 	case "":
 		os.Exit(m.Run())
+	case "sandbox":
+		playSandbox()
+	case "job":
+		playJob()
 	case "short":
 		callMarker(7)
 	case "worker": // for each line: 4000 calls of its own, and 7 by a child
@@ -70,7 +74,7 @@ func TestMain(m *testing.M) {
 			fmt.Println(errors.Is(err, ErrPrivilege), errors.Is(err, ErrUnsupported))
 			break
 		}
-		for _, p := range t.programs {
+		for _, p := range t.kernel.programs {
 			info, _ := p.Info()
 			id, _ := info.ID()
 			fmt.Print(id, " ")

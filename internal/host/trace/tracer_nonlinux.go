@@ -25,3 +25,24 @@ func (*Tracer) Take() (Counts, error) { return Counts{}, errNotLinux }
 
 // Close does nothing.
 func (*Tracer) Close() error { return nil }
+
+// Recorder cannot be started on this system.
+type Recorder struct{}
+
+// NewRecorder fails.
+func NewRecorder() (*Recorder, error) { return nil, errNotLinux }
+
+// Reset fails.
+func (*Recorder) Reset() error { return errNotLinux }
+
+// Follow does nothing.
+func (*Recorder) Follow(int, []int) {}
+
+// InWorkload is false.
+func (*Recorder) InWorkload(int) bool { return false }
+
+// Take fails.
+func (*Recorder) Take() (Recording, error) { return Recording{}, errNotLinux }
+
+// Close does nothing.
+func (*Recorder) Close() error { return nil }
