@@ -18,8 +18,12 @@ import (
 	"github.com/sandgauge/sandgauge/internal/text/suggest"
 )
 
-// maxMerges bounds the work that nested merge keys can ask for.
-const maxMerges = 100
+const (
+	// maxMerges bounds the work that nested merge keys can ask for.
+	maxMerges = 100
+	// longestKey is how much of a key an error repeats.
+	longestKey = 100
+)
 
 // Value is a node and its place.
 type Value struct {
@@ -50,6 +54,9 @@ func Parse(file string, data []byte) (Value, error) {
 		if found {
 			return top, v.Errorf("a second document starts here; the file takes one")
 		}
+		if err := CheckAliases(&doc); err != nil {
+			return top, fmt.Errorf("%s: %w", file, err)
+		}
 		top, found = v, true
 	}
 }
@@ -71,7 +78,11 @@ func (v Value) child(key string, line int, node *yaml.Node) Value {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	return Value{node: node, file: v.file, line: line, key: strings.Trim(v.key+"."+key, ".")}
+	child := Value{node: node, file: v.file, line: line, key: v.key}
+	if key != "" {
+		child.key = strings.TrimPrefix(fmt.Sprintf("%s.%.*s", v.key, longestKey, key), ".")
+	}
+	return child
 }
 
 // Errorf returns an error that names the value's place.
@@ -88,6 +99,13 @@ func (v Value) Kind() yaml.Kind { return v.node.Kind }
 
 // IsEmptyMap reports whether the value is written {}.
 func (v Value) IsEmptyMap() bool { return v.Kind() == yaml.MappingNode && len(v.node.Content) == 0 }
+
+// Line returns the line of the value's key, or of the value if it has none.
+func (v Value) Line() int { return v.line }
+
+// KeepsLines reports whether a scalar is written with |, so that its lines are
+// not folded into one.
+func (v Value) KeepsLines() bool { return v.node.Style&yaml.LiteralStyle != 0 }
 
 // String returns a scalar as it was written, so that 1.10 and no stay text.
 func (v Value) String() (string, error) {
