@@ -11,11 +11,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
-
-	"github.com/kballard/go-shellquote"
-	"go.yaml.in/yaml/v3"
+	"unicode/utf8"
 
 	"github.com/sandgauge/sandgauge/internal/files/userfile"
 	"github.com/sandgauge/sandgauge/internal/text/suggest"
@@ -32,8 +31,22 @@ const (
 
 // Config is the content of the file.
 type Config struct {
-	Path    string
+	Path string
+	// Targets have their lines as written. Target returns one that can be run.
 	Targets []Target
+
+	expanded map[string]func() (Target, error)
+}
+
+// Target returns a target with the variables, ~ and patterns of its lines
+// expanded. That waits until it is asked for, so that a variable which one target
+// lacks does not stop the others.
+func (c Config) Target(name string) (t Target, found bool, err error) {
+	if expand, ok := c.expanded[name]; ok {
+		t, err = expand()
+		return t, true, err
+	}
+	return t, false, nil
 }
 
 // Target is a named sandbox: a built-in driver with the operator's settings, or
@@ -111,7 +124,7 @@ func trusted(st fs.FileInfo) bool {
 
 // Parse reads a file's content. An error names the file, the line and the key.
 func Parse(path string, data []byte, drivers []Driver) (Config, error) {
-	c := Config{Path: path}
+	c := Config{Path: path, expanded: map[string]func() (Target, error){}}
 	root, err := yamlfile.Parse(path, data)
 	if err != nil {
 		return c, err
@@ -125,7 +138,8 @@ func Parse(path string, data []byte, drivers []Driver) (Config, error) {
 		},
 		"targets": func(v yamlfile.Value) error {
 			return v.Each(func(name string, v yamlfile.Value) error {
-				t, err := parseTarget(name, v, filepath.Dir(path), drivers)
+				c.expanded[name] = func() (Target, error) { return parseTarget(name, v, filepath.Dir(path), drivers, expandedWords) }
+				t, err := parseTarget(name, v, filepath.Dir(path), drivers, writtenWords)
 				c.Targets = append(c.Targets, t)
 				return err
 			})
@@ -135,10 +149,19 @@ func Parse(path string, data []byte, drivers []Driver) (Config, error) {
 
 // ValidName reports whether a target may be called name.
 func ValidName(name string) bool {
-	return regexp.MustCompile(`^[\pL\pN][\pL\pN_.+@-]{0,62}$`).MatchString(name)
+	return utf8.RuneCountInString(name) <= 63 && namePattern().MatchString(name)
 }
 
-func parseTarget(name string, v yamlfile.Value, dir string, drivers []Driver) (Target, error) {
+var (
+	namePattern = lazyPattern(`^[\pL\pN][\pL\pN_.+@-]*$`)
+	wordPattern = lazyPattern(`^[\w/.]\S*$`)
+)
+
+func lazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+func parseTarget(name string, v yamlfile.Value, dir string, drivers []Driver, words func(yamlfile.Value) ([]string, error)) (Target, error) {
 	t := Target{Name: name}
 	var names []string
 	for _, d := range drivers {
@@ -230,7 +253,7 @@ func file(v yamlfile.Value, dir string, program bool) (string, error) {
 
 // ValidWord reports whether text can name an image or a runtime: a launcher
 // would take it neither for a flag nor for several words.
-func ValidWord(text string) bool { return regexp.MustCompile(`^[\w/.]\S*$`).MatchString(text) }
+func ValidWord(text string) bool { return wordPattern().MatchString(text) }
 
 func word(v yamlfile.Value) (string, error) {
 	text, err := v.String()
@@ -238,37 +261,4 @@ func word(v yamlfile.Value) (string, error) {
 		err = v.Errorf("%q is not a name; it takes one word, which is no flag", text)
 	}
 	return text, err
-}
-
-// words reads a list of words, or one string that is split as a shell would.
-func words(v yamlfile.Value) ([]string, error) {
-	if v.Kind() != yaml.SequenceNode {
-		line, err := v.String()
-		if err != nil {
-			return nil, err
-		}
-		split, err := shellquote.Split(line)
-		if err != nil {
-			return nil, v.Errorf("%v", err)
-		}
-		for _, word := range split {
-			if regexp.MustCompile(`^(\||\|\||&&|;|\d*[<>].*|\$[\w{(].*)$`).MatchString(word) && !strings.ContainsAny(line, `'"`) {
-				return nil, v.Errorf("no shell reads this line, so %q would be passed as it is; write sh -c '...'", word)
-			}
-		}
-		return split, nil
-	}
-	var list []string
-	for _, item := range v.Items() {
-		if item.IsEmptyMap() { // YAML's reading of a bare {}
-			list = append(list, "{}")
-			continue
-		}
-		word, err := item.String()
-		if err != nil {
-			return nil, err
-		}
-		list = append(list, word)
-	}
-	return list, nil
 }

@@ -66,11 +66,9 @@ var badFiles = map[string]string{
 	"targets:\n  a: {launch: x, timeout: 30}":             `"30" is not a duration`,
 	"targets:\n  a: {launch: []}":                         "is empty",
 	"targets:\n  a: {launch: x 'y}":                       "Unterminated",
-	"targets:\n  a: {launch: x 3< filter}":                "no shell reads this line",
-	"targets:\n  a: {launch: x --bind $HOME /h}":          "no shell reads this line",
 	"targets:\n  a: {launch: x}\n  a: {launch: y}":        "s.yaml:3: targets.a: this key is already set on line 2",
 	"targets: {}\n---\ntargets: {}":                       "s.yaml:3: a second document",
-	"targets:\n  a: &loop\n    <<: *loop\n    launch: xx": "too many nested merges",
+	"targets:\n  a: &loop\n    <<: *loop\n    launch: xx": "s.yaml: line 3: the alias *loop is not of a value that ends before it",
 }
 
 func TestErrorsNameTheirPlace(t *testing.T) {
@@ -87,7 +85,11 @@ func FuzzParse(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := Parse("s.yaml", []byte(text), twoDrivers); err != nil && !strings.HasPrefix(err.Error(), "s.yaml") {
+		c, err := Parse("s.yaml", []byte(text), twoDrivers)
+		if err == nil && len(c.Targets) > 0 && !strings.Contains(text, "/") { // no pattern leaves this folder
+			_, _, err = c.Target(c.Targets[0].Name)
+		}
+		if err != nil && !strings.HasPrefix(err.Error(), "s.yaml") {
 			t.Errorf("the file is not named: %v", err)
 		}
 	})
