@@ -53,12 +53,6 @@ probe's path on the host; without {}, the path is added at the end.`,
   sandgauge audit -- bwrap --unshare-all --ro-bind {} /p --proc /proc /p
   sandgauge audit --format json --output report.json --evidence raw.json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := checkDestination("--evidence", f.evidencePath); err != nil {
-				return err
-			}
-			if f.evidencePath != "" && f.evidencePath == f.path {
-				return errors.New("--evidence and --output name the same file")
-			}
 			if f.quick && f.workload != nil {
 				return errors.New("--quick runs no workload; leave it out to use --workload")
 			}
@@ -103,13 +97,14 @@ func (a *app) audit(ctx context.Context, f *auditFlags, targets []audit.Target) 
 		return err
 	}
 
-	// One failure must not cost the user the other file.
+	// All is read before anything is written, and one failure must not cost the
+	// user the other file.
+	db, err := database()
 	var saveErr error
 	if f.evidencePath != "" {
 		data, err := json.Marshal(file)
 		saveErr = errors.Join(err, userfile.Write(f.evidencePath, append(data, '\n'), 0o600))
 	}
-	db, err := database()
 	if err != nil {
 		return errors.Join(err, saveErr)
 	}

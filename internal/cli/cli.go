@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -23,6 +24,10 @@ import (
 type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	// launches counts the work that a signal must wait for.
+	launches atomic.Int32
+	// reserved holds what releases each output file.
+	reserved []func()
 }
 
 // commands holds a constructor for each command. Each adds itself from its own
@@ -31,8 +36,6 @@ var commands []func(*app) *cobra.Command
 
 // Main runs sandgauge and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
 	// A reader that has gone must not end us in the middle of a launch. Ignoring
 	// the signal instead would be inherited by the launchers.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -40,12 +43,12 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
 	root := a.root()
 	root.SetArgs(args)
-	err := root.ExecuteContext(ctx)
+	err := a.interruptible(func(ctx context.Context) error {
+		defer a.releaseOutputs()
+		return root.ExecuteContext(ctx)
+	})
 	if err == nil {
 		return 0
-	}
-	if ctx.Err() != nil {
-		err = fail(exitUnmeasured, errors.New("interrupted"))
 	}
 	a.warnf("%v", err)
 	return exitCode(err)
@@ -69,11 +72,11 @@ Exit codes: 0 done, 1 the gate failed, 2 bad usage or input, 3 not measured.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		Args:          noSubcommand,
-		PersistentPreRunE: func(*cobra.Command, []string) error {
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			if err := host.CheckDescriptors(); err != nil {
 				return fail(exitUnmeasured, err)
 			}
-			return nil
+			return a.reserveOutputs(cmd)
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}

@@ -21,6 +21,15 @@ const (
 
 func databasePath() string { return cmp.Or(os.Getenv(databaseVariable), store.DefaultPath()) }
 
+// missingDatabase returns an error if the user named a database that is not there.
+func missingDatabase() error {
+	named := os.Getenv(databaseVariable)
+	if _, err := os.Stat(named); named != "" && err != nil {
+		return fmt.Errorf("%s names %s, which does not exist", databaseVariable, named)
+	}
+	return nil
+}
+
 // database returns the advisory database that commands judge with: the built-in
 // one, what the user imported or fetched, and the user's own advisories.
 func (a *app) database() (*upstream.DB, error) {
@@ -28,8 +37,8 @@ func (a *app) database() (*upstream.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	if named := os.Getenv(databaseVariable); named != "" && !exists {
-		a.warnf("warning: %s names %s, which does not exist; using the built-in database", databaseVariable, named)
+	if err := missingDatabase(); err != nil && !exists {
+		a.warnf("warning: %v; using the built-in database", err)
 	}
 	own := &feed.Importer{DB: db, Today: report.DateOf(time.Now())}
 	for _, path := range filepath.SplitList(os.Getenv(advisoriesVariable)) {

@@ -29,7 +29,7 @@ type fleetFlags struct {
 	fleet.Selection
 	pod                        kube.Choices
 	image, dryRun, minCoverage string
-	pull                       bool
+	pull, showValues           bool
 	parallel                   int
 	timeout                    time.Duration
 }
@@ -63,6 +63,7 @@ engine, the layers and all that is compared with the node are not measured.`,
 	flags.StringVar(&f.PoolLabel, "pool-label", "", "take a node's pool from `LABEL`, not from its provider's")
 	flags.StringVar(&f.image, "image", kube.DefaultImage, "find sandgauge's image as `IMAGE`")
 	flags.BoolVar(&f.pull, "pull", false, "let a node fetch the image if it lacks it")
+	flags.BoolVar(&f.showValues, "show-values", false, "put the leaked values into the report")
 	flags.IntVar(&f.parallel, "parallel", 10, "measure `N` nodes at a time")
 	flags.DurationVar(&f.timeout, "timeout", kube.DefaultTimeout, "give up on a node after `DURATION`")
 	flags.StringVar(&f.minCoverage, "min-coverage", "100%", "exit 3 if less than `PERCENT` is measured")
@@ -91,7 +92,7 @@ func (f *fleetFlags) settle() (c kube.Config, least float64, err error) {
 	if c, err = f.pod.Config(f.image, f.pull, f.timeout); len(f.Classes) == 0 && c.Template.Given() {
 		f.Classes = []string{cmp.Or(c.Template.Class, fleet.DefaultClass)}
 	}
-	return c, least, cmp.Or(err, f.spare(f.pod.Manifest))
+	return c, least, err
 }
 
 func (a *app) fleet(cmd *cobra.Command, f *fleetFlags) error {
@@ -163,9 +164,10 @@ func (a *app) measureFleet(ctx context.Context, f *fleetFlags, api kube.API, c k
 		return nil, fail(exitUnmeasured, errors.New(render.Plain(err.Error())))
 	}
 
+	defer a.launching()()
 	session := kube.Open(ctx, api, c)
 	targets, coverage := plan.Run(ctx, session, fleet.Options{
-		Parallel: f.parallel, Judge: assess.Options{Advisories: db, AsOf: f.asOf}, Progress: a.fleetProgress(plan.Pairs),
+		Parallel: f.parallel, Judge: assess.Options{Advisories: db, AsOf: f.asOf, ShowValues: f.showValues}, Progress: a.fleetProgress(plan.Pairs),
 	})
 	if err := session.Close(); err != nil {
 		a.warnf("warning: %s", render.Plain(err.Error()))

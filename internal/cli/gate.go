@@ -71,8 +71,8 @@ func (a *app) loadGate(g *gate, o *output, seen ...report.Target) (err error) {
 	case g.scope != "" && g.baselinePath == "":
 		return errors.New("--scope narrows a comparison, and there is no --baseline")
 	}
-	if err := o.spare(g.policyPath, g.baselinePath); err != nil {
-		return err
+	if err := missingDatabase(); err != nil && g.policyPath+g.baselinePath != "" {
+		return fmt.Errorf("%w, and a gate could pass without its advisories; restore the file, or run sandgauge db update", err)
 	}
 	if g.baselinePath != "" {
 		if g.baseline, err = a.openJudged(g.baselinePath, o); err != nil {

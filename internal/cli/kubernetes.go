@@ -14,6 +14,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/collect/kube"
 	"github.com/sandgauge/sandgauge/internal/collect/kube/image"
 	"github.com/sandgauge/sandgauge/internal/collect/kube/reader"
+	"github.com/sandgauge/sandgauge/internal/files/userfile"
 )
 
 func init() { commands = append(commands, imageCommand, readerCommand) }
@@ -69,7 +70,7 @@ and give it with --program.`,
 				return fmt.Errorf("--tag takes REGISTRY/NAME:TAG, and was given %q", tag)
 			}
 			self, _ := os.Executable() // without it there is no reader, as is said below
-			if err := errors.Join(checkDestination("--output", path), (&output{path: path}).spare(append(programs, self)...)); err != nil {
+			if err := userfile.Spare(self); err != nil {
 				return err
 			}
 			platforms, err := kube.Platforms(programs...)

@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/sandgauge/sandgauge/internal/files/userfile"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/assess"
 	"github.com/sandgauge/sandgauge/internal/render"
@@ -72,19 +69,6 @@ func (o *output) check() (err error) {
 			return fmt.Errorf("--as-of: %s is in the future", o.asOf)
 		}
 	}
-	return checkDestination("--output", o.path)
-}
-
-func checkDestination(flag, path string) error {
-	if path == "" || path == "-" {
-		return nil
-	}
-	if st, err := os.Stat(path); err == nil && st.IsDir() {
-		return fmt.Errorf("%s: %s is a folder", flag, path)
-	}
-	if st, err := os.Stat(filepath.Dir(path)); err != nil || !st.IsDir() {
-		return fmt.Errorf("%s: there is no folder %s", flag, filepath.Dir(path))
-	}
 	return nil
 }
 
@@ -102,16 +86,12 @@ func (a *app) emit(o *output, r *report.Report) error {
 		write = o.text
 	}
 	toFile := o.path != "" && o.path != "-"
-	var buf bytes.Buffer
 	opt := render.Options{Colour: !toFile && colourful(a.stdout), Verbose: o.verbose}
 	switch o.format {
 	case "sarif":
 		opt.Locate, opt.PolicyPath = o.locator(), policyLocation(r)
 	case "html":
 		opt.Released = a.releaseDays()
-	}
-	if err := write(&buf, r, opt); err != nil {
-		return err
 	}
 	if toFile || o.format != "text" { // the text has them itself
 		warnings := r.Warnings
@@ -122,7 +102,7 @@ func (a *app) emit(o *output, r *report.Report) error {
 			a.warnf("warning: %s", render.Plain(warning))
 		}
 	}
-	return a.write(o.path, buf.Bytes())
+	return a.stream(o.path, func(w io.Writer) error { return write(w, r, opt) })
 }
 
 // releaseDays looks up when a build came out. A page is whole without it.
@@ -140,29 +120,6 @@ func (a *app) releaseDays() func(report.Engine) report.Date {
 		release, _ := project.Release(span.Low)
 		return release.Date
 	}
-}
-
-// write replaces a file in one step, or writes to standard output.
-func (a *app) write(path string, data []byte) error {
-	if path != "" && path != "-" {
-		return userfile.Write(path, data, 0o666)
-	}
-	if _, err := a.stdout.Write(data); err != nil {
-		return fmt.Errorf("the output could not be written: %w", err)
-	}
-	return nil
-}
-
-// spare refuses an output that would replace one of the inputs. A failing
-// report saved over its baseline would pass the next time.
-func (o *output) spare(inputs ...string) error {
-	out, _ := os.Stat(o.path)
-	for _, input := range inputs {
-		if in, err := os.Stat(input); err == nil && out != nil && out.Mode().IsRegular() && os.SameFile(in, out) {
-			return fmt.Errorf("--output would replace %s, which this command reads", input)
-		}
-	}
-	return nil
 }
 
 func isTerminal(w io.Writer) bool {

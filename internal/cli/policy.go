@@ -28,9 +28,6 @@ With neither, list the starters. To use one as it is: --policy starter:NAME`,
   sandgauge policy --from report.json -o policy.yaml`,
 		ValidArgsFunction: cobra.FixedCompletions(policies.Names, cobra.ShellCompDirectiveNoFileComp),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if err := errors.Join(checkDestination("--output", o.path), o.spare(from)); err != nil {
-				return err
-			}
 			text, err := a.policyText(args, from)
 			if err != nil {
 				return err

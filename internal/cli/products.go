@@ -46,7 +46,7 @@ The file holds the host's identifiers, so it gets mode 0600.`,
 			if len(args) > 0 || path == "" {
 				return errors.New("readings takes only the file to write, as --output FILE")
 			}
-			return checkDestination("--output", path)
+			return nil
 		},
 		RunE: func(*cobra.Command, []string) error {
 			if runtime.GOOS != "linux" {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -66,36 +65,11 @@ func (r *seccompRun) run(ctx context.Context, args []string) error {
 	if r.format != "text" && r.format != "json" {
 		return fmt.Errorf("--format %q: use text or json", r.format)
 	}
-	if len(args) == 1 && r.overwrites(args[0]) {
-		return fmt.Errorf("--output %s would replace the input", r.output)
+	result, err := r.result(ctx, args)
+	if err != nil {
+		return err
 	}
-	// Neither reading a pipe nor the analysis can be cancelled; Ctrl-C abandons them.
-	var result []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		result, err = r.result(ctx, args)
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case err := <-done:
-		if err != nil {
-			return err
-		}
-	}
-	if r.output != "" && r.output != "-" {
-		return userfile.Write(r.output, result, 0o666)
-	}
-	_, err := r.stdout.Write(result)
-	return err
-}
-
-func (r *seccompRun) overwrites(input string) bool {
-	in, errIn := os.Stat(input)
-	out, errOut := os.Stat(r.output)
-	return errIn == nil && errOut == nil && in.Mode().IsRegular() && os.SameFile(in, out)
+	return r.write(r.output, result)
 }
 
 func (r *seccompRun) result(ctx context.Context, args []string) ([]byte, error) {

@@ -65,7 +65,7 @@ func TestSeccompErrors(t *testing.T) {
 		{"", "- --format sarif", 2, "use text or json"},
 		{"", "- --arch mips", 2, `"mips" is not supported`},
 		{"", seccompProfile + " --cap SYS_ADMN", 2, "did you mean CAP_SYS_ADMIN?"},
-		{"", seccompProfile + " --output ./" + seccompProfile, 2, "would replace the input"},
+		{"", seccompProfile + " --output ./" + seccompProfile, 2, "which this command reads"},
 		{raw, "- --cap BPF", 2, "only in a Docker or Podman profile"},
 		{raw[:29], "-", 2, "standard input: instruction 3 (byte 24): truncated"},
 		{raw[:24], "-", 2, "instruction 1 (byte 8): jumps past the end"},

@@ -119,6 +119,7 @@ func offLinux(goos string) string {
 
 // launch audits the targets, and leaves no process of theirs behind.
 func (a *app) launch(ctx context.Context, targets []audit.Target, opt audit.Options) []evidence.Target {
+	defer a.launching()()
 	defer scratch.AdoptOrphans()()
 	if runtime.GOOS != "linux" {
 		a.warnf("%s", offLinux(runtime.GOOS))

@@ -5,13 +5,7 @@
 package render
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/json"
-	"fmt"
 	"io"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
 )
@@ -49,31 +43,4 @@ type Format struct {
 // Formats lists the formats, the default first.
 var Formats = []Format{
 	{"text", gatedText}, {"json", JSON}, {"markdown", Markdown}, {"html", HTML}, {"sarif", SARIF}, {"junit", JUnit},
-}
-
-// JSON writes the document itself.
-func JSON(w io.Writer, r *report.Report, _ Options) error { return writeJSON(w, r) }
-
-// writeJSON also escapes what JSON allows raw and a terminal would act on: DEL,
-// the C1 controls and the marks that reorder text.
-func writeJSON(w io.Writer, value any) error {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	enc.SetIndent("", "  ")
-	if err := enc.Encode(value); err != nil {
-		return err
-	}
-	out := bufio.NewWriter(w)
-	for data := buf.Bytes(); len(data) > 0; {
-		i := bytes.IndexFunc(data, func(r rune) bool { return r > '~' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) })
-		if i < 0 {
-			_, _ = out.Write(data) // Flush returns the error
-			break
-		}
-		r, size := utf8.DecodeRune(data[i:])
-		fmt.Fprintf(out, `%s\u%04x`, data[:i], r)
-		data = data[i+size:]
-	}
-	return out.Flush()
 }

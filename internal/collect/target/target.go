@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sandgauge/sandgauge/internal/collect/audit"
@@ -15,6 +16,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/driver/command"
 	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/files/config"
+	"github.com/sandgauge/sandgauge/internal/files/userfile"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/text/suggest"
 )
@@ -89,7 +91,8 @@ func BuiltIn(req Request) []audit.Target {
 		if b.name == kube.Name {
 			continue // a cluster is dialled only when it is named
 		}
-		t, _ := req.build(config.Target{Name: b.name, Driver: b.name}) // only a launch line can be refused
+		t, err := req.build(config.Target{Name: b.name, Driver: b.name})
+		t.Unavailable = cmp.Or(t.Unavailable, err)
 		targets = append(targets, t)
 	}
 	return targets
@@ -108,8 +111,8 @@ func Names(c config.Config) []string {
 }
 
 func (req Request) lookUp(name string) (config.Target, error) {
-	if i := slices.IndexFunc(req.Config.Targets, func(t config.Target) bool { return t.Name == name }); i >= 0 {
-		return req.Config.Targets[i], nil
+	if t, found, err := req.Config.Target(name); found {
+		return t, err
 	}
 	driver := cmp.Or(engine.Named(name).Target, map[string]string{"kvm": "qemu"}[name], name)
 	if _, ok := builtinNamed(name); ok {
@@ -121,6 +124,9 @@ func (req Request) lookUp(name string) (config.Target, error) {
 
 func (req Request) build(spec config.Target) (audit.Target, error) {
 	t := audit.Target{Name: spec.Name, Timeout: cmp.Or(req.Timeout, spec.Timeout), Settings: report.SettingsOperator}
+	if err := userfile.Spare(mayName(spec, req.Kernel)...); err != nil {
+		return t, err
+	}
 	if spec.Launch != nil {
 		return t, req.buildLine(&t, spec.Launch)
 	}
@@ -134,4 +140,13 @@ func (req Request) build(spec config.Target) (audit.Target, error) {
 		return t, bad
 	}
 	return t, nil
+}
+
+// mayName returns each word of a target that may be a file for its launcher to read.
+func mayName(spec config.Target, kernel string) []string {
+	paths := []string{spec.Path, spec.Kernel, kernel}
+	for _, word := range slices.Concat(spec.Launch, spec.Flags, spec.Jailer) {
+		paths = append(paths, word, word[strings.LastIndexByte(word, '=')+1:])
+	}
+	return paths
 }

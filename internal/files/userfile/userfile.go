@@ -21,23 +21,24 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, describe(path, err)
 	}
 	defer f.Close()
-	var size int64
-	if st, err := f.Stat(); err == nil && st.Mode().IsRegular() {
-		size = st.Size()
-	}
-	if size > limit {
-		return nil, tooLarge(path, limit)
-	}
-	return readAll(f, path, size, limit)
+	return ReadFrom(f, path, limit)
 }
 
 // ReadFrom is Read for a stream, called name in errors.
 func ReadFrom(r io.Reader, name string, limit int64) ([]byte, error) {
-	return readAll(r, name, 0, limit)
-}
-
-func readAll(r io.Reader, name string, expected, limit int64) ([]byte, error) {
-	data := bytes.NewBuffer(make([]byte, 0, expected+bytes.MinRead))
+	var size int64
+	if f, ok := r.(fs.File); ok {
+		if st, err := f.Stat(); err == nil && st.Mode().IsRegular() {
+			if err := noteInput(name, st); err != nil {
+				return nil, err
+			}
+			size = st.Size()
+		}
+	}
+	if size > limit {
+		return nil, tooLarge(name, limit)
+	}
+	data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
 	n, err := data.ReadFrom(io.LimitReader(r, limit+1))
 	if err != nil {
 		return nil, describe(name, err)
@@ -56,12 +57,27 @@ func tooLarge(name string, limit int64) error {
 // old content whole. The umask applies to perm. A path that is not a regular
 // file, such as /dev/stdout or a pipe, is written in place.
 func Write(path string, data []byte, perm fs.FileMode) error {
+	return Stream(path, perm, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// Stream is Write for content that is made as it is written.
+func Stream(path string, perm fs.FileMode, content func(io.Writer) error) error {
 	old, err := os.Stat(path)
 	if err == nil && !old.Mode().IsRegular() {
-		return describe(path, os.WriteFile(path, data, perm))
+		f, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err == nil {
+			err = cmp.Or(content(f), f.Close())
+		}
+		return describe(path, err)
 	}
 	target := path
 	if err == nil {
+		if err := conflict(old); err != nil {
+			return err
+		}
 		perm &= old.Mode().Perm() // never widen what the user narrowed
 		if target, err = filepath.EvalSymlinks(path); err != nil {
 			return describe(path, err)
@@ -72,8 +88,7 @@ func Write(path string, data []byte, perm fs.FileMode) error {
 	if err != nil {
 		return describe(path, err)
 	}
-	_, err = f.Write(data)
-	if err = cmp.Or(err, f.Sync(), f.Close()); err == nil {
+	if err = cmp.Or(content(f), f.Sync(), f.Close()); err == nil {
 		err = os.Rename(temp, target)
 	}
 	if err != nil {

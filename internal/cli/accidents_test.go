@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func TestNoOutputReplacesAnInput(t *testing.T) {
+	d := storedSamples(t)
+	d.write("patch.json", "{}")
+	d.write("run.sh", "exit 1")
+	d.write("pod.yaml", "{kind: Pod, spec: {containers: [{name: a}]}}")
+	d.write("profile.json", `{"defaultAction": "SCMP_ACT_ALLOW"}`)
+	d.write("own.yaml", "targets: {p: {driver: runc, path: /bin/true, patch: patch.json}}")
+	t.Setenv(databaseVariable, "db.json")
+	t.Setenv(advisoriesVariable, "advisories.yaml")
+	for line, input := range map[string]string{
+		"audit --baseline evidence.json --evidence OUT -- true": "evidence.json",
+		"audit --policy policy.yaml --evidence OUT -- true":     "policy.yaml",
+		"audit --evidence OUT -- true":                          "sandgauge.yaml",
+		"audit --quick --evidence OUT -- true":                  "advisories.yaml",
+		"audit --config own.yaml p -o OUT":                      "patch.json",
+		"audit -o OUT -- sh run.sh":                             "run.sh",
+		"audit -o OUT -- true --opt=seccomp=profile.json":       "profile.json",
+		"audit qemu --kernel run.sh -o OUT":                     "run.sh",
+		"engine runc@1.1.5 -o OUT":                              "db.json",
+		"report baseline.json report.json -o OUT":               "report.json",
+		"check report.json --policy policy.yaml -o OUT":         "report.json",
+		"diff baseline.json report.json -o OUT":                 "baseline.json",
+		"policy --from report.json -o OUT":                      "report.json",
+		"fleet --dry-run --manifest pod.yaml -o OUT":            "pod.yaml",
+		"seccomp profile.json -o OUT":                           "profile.json",
+	} {
+		was := d.read(input)
+		os.Remove("link")
+		if err := os.Symlink(input, "link"); err != nil {
+			t.Fatal(err)
+		}
+		for _, out := range []string{input, "link"} {
+			d.run(strings.Replace(line, "OUT", out, 1), exitUsage, "would replace", input)
+			if !bytes.Equal(d.read(input), was) {
+				t.Fatalf("%s changed %s", line, input)
+			}
+		}
+	}
+	d.run("audit --evidence new.json -o ./new.json -- true", exitUsage, "name the same file")
+	d.run("report report.json -o /dev/null", 0)
+}
+
+func TestAMissingDatabaseStopsAGate(t *testing.T) {
+	d := storedSamples(t)
+	t.Setenv(databaseVariable, "lost.json")
+	for _, line := range []string{"audit --policy starter:minimal -- touch launched", "diff baseline.json baseline.json", "fleet --dry-run --baseline baseline.json"} {
+		d.run(line, exitUsage, "SANDGAUGE_DB names lost.json, which does not exist")
+	}
+	d.run("engine runc@1.1.5", 0, "using the built-in database")
+}
+
+// signalling is an input that never ends, and sends a signal when it is read.
+type signalling struct{ end chan struct{} }
+
+func (s signalling) Read([]byte) (int, error) {
+	if err := syscall.Kill(os.Getpid(), syscall.SIGTERM); err != nil {
+		return 0, err
+	}
+	<-s.end
+	return 0, io.EOF
+}
+
+func TestASignalEndsACommandThatIsStuck(t *testing.T) {
+	stdin := signalling{make(chan struct{})}
+	defer close(stdin.end)
+	var stderr strings.Builder
+	if code := Main([]string{"report", "-"}, stdin, io.Discard, &stderr); code != exitUnmeasured || !strings.Contains(stderr.String(), "interrupted") {
+		t.Errorf("exit %d: %s", code, &stderr)
+	}
+}
