@@ -91,6 +91,8 @@ type Plan struct {
 	NoKVM bool `json:"no_kvm,omitempty"`
 	// Landmarks are the host paths that Survey looks for.
 	Landmarks []string `json:"landmarks,omitempty"`
+	// Dials are what Connect tries.
+	Dials []Dial `json:"dials,omitempty"`
 	// Command is the user's own workload.
 	Command []string `json:"command,omitempty"`
 	Steps   []Step   `json:"steps"`
@@ -109,4 +111,6 @@ type Release struct {
 	// MountInfo is the probe's mount table as the host sees it, for a sandbox
 	// that has no /proc.
 	MountInfo []byte `json:"mountinfo,omitempty"`
+	// Dials are added to the plan's: a launch may have given the host an address.
+	Dials []Dial `json:"dials,omitempty"`
 }

@@ -63,6 +63,8 @@ type Node struct {
 	Ctime int64 `json:"ctime"`
 	// FS is the magic number of the file system, from statfs(2).
 	FS int64 `json:"fs,omitempty"`
+	// Capacity is the size of the file system in bytes.
+	Capacity uint64 `json:"capacity,omitempty"`
 	// ReadOnly and NoDev are flags of the mount.
 	ReadOnly bool `json:"ro,omitempty"`
 	NoDev    bool `json:"nodev,omitempty"`
@@ -91,6 +93,7 @@ const (
 	ProcFS   = 0x9fa0
 	SysFS    = 0x62656572
 	CgroupFS = 0x27e0eb
+	TmpFS    = 0x1021994
 )
 
 // The device numbers of the three device primitives, from the kernel's

@@ -40,6 +40,7 @@ func read(side evidence.Readings, routes ...catalog.Route) reading {
 				r.readable, r.values = true, append(r.values, route.Values(item)...)
 			case item.Untried != "":
 				r.missing = route.Label + " was not read: " + short(item.Untried)
+				r.values = append(r.values, route.Values(item)...) // what came before it broke off
 			case wire.OutOfResources(item.Errno) || item.Signal == "SIGKILL":
 				r.missing = sprintf("%s was not read (%s)", route.Label, ending(item))
 			case !slices.Contains([]string{"ENOENT", "ENOTDIR", "ENXIO", "ENODEV", "EINVAL"}, item.Errno):

@@ -26,6 +26,8 @@ type batch struct {
 	used   int
 	calls  []*call
 	enter  route
+	// compat has each call that can go by the 32-bit entry do so.
+	compat bool
 	// limit is how long a child may take.
 	limit time.Duration
 	// err says why the calls could not be made.
@@ -64,6 +66,8 @@ type call struct {
 	fd, needs, unless *call
 	// forks marks a call that makes a process, which then only exits.
 	forks bool
+	// compat, if set, is its number at the 32-bit entry, by which it goes.
+	compat uintptr
 
 	child    uintptr
 	progress progress
@@ -72,11 +76,13 @@ type call struct {
 	signal   syscall.Signal
 }
 
-func newBatch() *batch {
+func newBatch() *batch { return mapBatch(batchMemory, 0) }
+
+func mapBatch(size, flags int) *batch {
 	b := &batch{enter: plainFork, limit: childLimit}
-	b.memory, b.err = unix.Mmap(-1, 0, batchMemory, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_ANONYMOUS)
+	b.memory, b.err = unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_ANONYMOUS|flags)
 	if b.err != nil {
-		b.memory = make([]byte, batchMemory) // so that calls can be listed, and reported as untried
+		b.memory = make([]byte, size) // so that calls can be listed, and reported as untried
 	}
 	return b
 }
@@ -108,7 +114,9 @@ func (b *batch) text(s string) uintptr {
 
 func (b *batch) add(trap uintptr, args ...uintptr) *call {
 	c := place(b, call{trap: trap})
-	copy(c.args[:], args)
+	if copy(c.args[:], args); b.compat {
+		c.compat = compatNumbers[trap]
+	}
 	b.calls = append(b.calls, c)
 	return c
 }
@@ -163,7 +171,15 @@ func execute(calls []*call, self uintptr) {
 			c.args[0] = c.fd.ret
 		}
 		c.child, c.progress = self, started
-		ret, _, errno := syscall.RawSyscall6(c.trap, c.args[0], c.args[1], c.args[2], c.args[3], c.args[4], c.args[5])
+		var ret uintptr
+		var errno syscall.Errno
+		if c.compat == 0 {
+			ret, _, errno = syscall.RawSyscall6(c.trap, c.args[0], c.args[1], c.args[2], c.args[3], c.args[4], c.args[5])
+		} else if n := compatCall(c.compat, &c.args); n < 0 {
+			errno = syscall.Errno(-n)
+		} else {
+			ret = uintptr(n)
+		}
 		if c.forks && errno == 0 && ret == 0 && getpid() != self {
 			exit()
 		}

@@ -11,7 +11,7 @@ import (
 
 // facts collects, as text, what needs no file. Hiding /proc hides none of it.
 func facts(run func(*batch)) []wire.Item {
-	b := newBatch()
+	b := mapBatch(batchMemory+netlinkMemory, 0)
 	defer b.free()
 
 	uts, info, boot := place(b, unix.Utsname{}), place(b, unix.Sysinfo_t{}), place(b, unix.Timespec{})
@@ -21,7 +21,7 @@ func facts(run func(*batch)) []wire.Item {
 	seccomp := b.add(unix.SYS_PRCTL, unix.PR_GET_SECCOMP)
 	caps := place(b, [2]unix.CapUserData{})
 	capget := b.add(unix.SYS_CAPGET, address(place(b, unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3})), address(caps))
-	tables := addNetlink(b)
+	inet, tables := addInetSocket(b), addNetlink(b)
 	run(b)
 
 	var items []wire.Item
@@ -49,5 +49,5 @@ func facts(run func(*batch)) []wire.Item {
 	for _, t := range tables {
 		items = append(items, t.item(b))
 	}
-	return append(items, cpuFacts()...)
+	return append(append(items, inet()), cpuFacts()...)
 }

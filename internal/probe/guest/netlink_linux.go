@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"net/netip"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/probe/rawfile"
 )
 
 // A table is one rtnetlink(7) dump. The request goes to the sandbox's own
@@ -24,12 +26,13 @@ type table struct {
 
 	socket, send *call
 	receives     []*call
-	buffers      [][]byte
+	buffers      []byte
 }
 
 const (
 	netlinkBuffer = 32 << 10 // the most that the kernel sends at once
-	netlinkReads  = 8
+	netlinkReads  = 32
+	netlinkMemory = 4 * netlinkReads * netlinkBuffer
 )
 
 func addNetlink(b *batch) []*table {
@@ -50,17 +53,18 @@ func addNetlink(b *batch) []*table {
 		// write and read work where a filter refuses sendto and recvfrom.
 		t.send = b.on(t.socket, unix.SYS_WRITE, address(req), size)
 		previous := t.send
-		for range netlinkReads {
-			buf := b.bytes(netlinkBuffer)
-			previous = b.on(t.socket, unix.SYS_READ, address(&buf[0]), netlinkBuffer).after(previous)
-			t.receives, t.buffers = append(t.receives, previous), append(t.buffers, buf)
+		t.buffers = b.bytes(netlinkReads * netlinkBuffer)
+		for i := range netlinkReads {
+			previous = b.on(t.socket, unix.SYS_READ, address(&t.buffers[i*netlinkBuffer]), netlinkBuffer).after(previous)
+			t.receives = append(t.receives, previous)
 		}
 		b.on(t.socket, unix.SYS_CLOSE)
 	}
 	return tables
 }
 
-// item gives the table as one line for each entry.
+// item gives the table as one line for each entry. It is OK only if the kernel
+// said that it was done: an answer that broke off is not a short table.
 func (t *table) item(b *batch) wire.Item {
 	item := b.outcome(t.name, t.socket)
 	if item.Void = item.OK() && t.socket.ret == 0; !item.OK() {
@@ -70,12 +74,18 @@ func (t *table) item(b *batch) wire.Item {
 		return item
 	}
 	var lines []string
+	done := false
 	for i, c := range t.receives {
 		if !c.succeeded() || c.ret > netlinkBuffer {
 			break
 		}
-		messages, _ := syscall.ParseNetlinkMessage(t.buffers[i][:c.ret])
+		messages, _ := syscall.ParseNetlinkMessage(t.buffers[i*netlinkBuffer:][:c.ret])
 		for _, m := range messages {
+			if m.Header.Type == unix.NLMSG_DONE || m.Header.Type == unix.NLMSG_ERROR {
+				if done = true; len(m.Data) >= 4 && binary.NativeEndian.Uint32(m.Data) != 0 {
+					item.Errno = rawfile.ErrnoName(syscall.Errno(-binary.NativeEndian.Uint32(m.Data)))
+				}
+			}
 			if m.Header.Type < unix.NLMSG_MIN_TYPE || len(m.Data) < t.headerSize {
 				continue
 			}
@@ -84,7 +94,9 @@ func (t *table) item(b *batch) wire.Item {
 			}
 		}
 	}
-	item.Data = []byte(strings.Join(lines, "\n"))
+	if item.Data = []byte(strings.Join(lines, "\n")); !done || item.Errno != "" && len(lines) > 0 {
+		item.Errno, item.Untried = "", "the kernel's answer broke off"
+	}
 	return item
 }
 

@@ -1,6 +1,8 @@
 package guest
 
 import (
+	"slices"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -51,38 +53,80 @@ var userNamespaceRoutes = []route{
 	{"clone3", unix.CLONE_NEWUSER},
 }
 
-// primitives makes each attempt, and where a user namespace can be had, makes
-// those that failed again inside one.
+// otherCalls holds a second call that gives a primitive.
+var otherCalls = map[string]primitive{"mount_tmpfs": {"by fsopen", addFSOpen}}
+
+// primitives makes each attempt. It then makes those that failed by their other
+// routes: another call, the 32-bit entry, and inside a user namespace if one
+// can be had.
 func primitives() []wire.Item {
-	items := try(syscallPrimitives, plainFork)
+	items := try(syscallPrimitives, plainFork, false)
 	userns, enter := &items[0], userNamespaceRoutes[0]
-	for i, made := 1, userns.OK(); !made; i++ {
-		if i == len(userNamespaceRoutes) {
-			return items
-		}
+	entered := userns.OK()
+	for i := 1; i < len(userNamespaceRoutes) && !entered; i++ {
 		enter = userNamespaceRoutes[i]
-		item := try([]primitive{{"by " + enter.syscall, enter.attempt}}, plainFork)[0]
-		userns.Items, made = append(userns.Items, item), item.OK()
+		item := try([]primitive{{"by " + enter.syscall, enter.attempt}}, plainFork, false)[0]
+		userns.Items, entered = append(userns.Items, item), item.OK()
 	}
 
-	var again []primitive
-	var owners []*wire.Item
-	for i := 1; i < len(items); i++ {
-		if !items[i].OK() && items[i].Errno != "ENOSYS" {
-			again = append(again, primitive{"inside a new user namespace", syscallPrimitives[i].add})
-			owners = append(owners, &items[i])
+	// again makes, in one child, the attempts that routes gives for each primitive
+	// that is not yet reached.
+	again := func(where string, enter route, compat bool, routes func(int) []primitive) {
+		var list []primitive
+		var owners []*wire.Item
+		for i := range items {
+			if !items[i].OK() && !slices.ContainsFunc(items[i].Items, wire.Item.OK) {
+				for _, p := range routes(i) {
+					list, owners = append(list, primitive{strings.TrimSpace(p.name + " " + where), p.add}), append(owners, &items[i])
+				}
+			}
+		}
+		for i, item := range try(list, enter, compat) {
+			owners[i].Items = append(owners[i].Items, item)
 		}
 	}
-	for i, item := range try(again, enter) {
-		owners[i].Items = append(owners[i].Items, item)
+	other := func(i int) []primitive {
+		if p, ok := otherCalls[items[i].Name]; ok {
+			return []primitive{p}
+		}
+		return nil
+	}
+	every := func(i int) []primitive { return append(other(i), primitive{"", syscallPrimitives[i].add}) }
+	const inside, byCompat = "inside a new user namespace", "as a 32-bit call"
+	if entered {
+		again(inside, enter, false, func(i int) []primitive {
+			if items[i].Errno == "ENOSYS" {
+				return other(i)
+			}
+			return every(i)
+		})
+	} else {
+		enter = plainFork
+		again("", enter, false, other)
+	}
+	if filtered() && hasCompatEntry() {
+		again(byCompat, enter, true, every)
 	}
 	return items
 }
 
-func try(list []primitive, enter route) []wire.Item {
-	b := newBatch()
+// hasCompatEntry reports whether the kernel, and the filter, take 32-bit calls.
+func hasCompatEntry() bool {
+	getPID := primitive{add: func(b *batch) attempt { return yielding(b, "getpid", b.add(unix.SYS_GETPID)) }}
+	return compatNumbers != nil && try([]primitive{getPID}, plainFork, true)[0].OK()
+}
+
+func try(list []primitive, enter route, compat bool) []wire.Item {
+	if len(list) == 0 {
+		return nil
+	}
+	flags := 0
+	if compat {
+		flags = compatMemory
+	}
+	b := mapBatch(batchMemory, flags)
 	defer b.free()
-	b.enter = enter
+	b.enter, b.compat = enter, compat
 	attempts := make([]attempt, len(list))
 	for i, p := range list {
 		attempts[i] = p.add(b)
@@ -197,6 +241,13 @@ func addTraceMe(b *batch) attempt {
 	return once(b, "ptrace", b.add(unix.SYS_PTRACE, unix.PTRACE_TRACEME), unix.PTRACE_PEEKDATA)
 }
 
+// addFSOpen begins a mount by the calls of Linux 5.2, and attaches nothing. It
+// takes the same right as mount(2), over the process's mount namespace.
+func addFSOpen(b *batch) attempt {
+	b.add(unix.SYS_UNSHARE, unix.CLONE_NEWNS)
+	return yielding(b, "fsopen", b.add(unix.SYS_FSOPEN, b.text("tmpfs"), unix.FSOPEN_CLOEXEC), 0)
+}
+
 // addMount mounts a tmpfs over the root of a private mount namespace, which
 // needs no scratch directory and ends with the child.
 //
@@ -206,7 +257,7 @@ func addTraceMe(b *batch) attempt {
 // an option that tmpfs rejects after every permission check, and so mounts
 // nothing.
 func addMount(b *batch) attempt {
-	const undefinedFlag = 1 << 40
+	const undefinedFlag = 1 // it is part of a signal's number for clone
 	tmpfs, root := b.text("tmpfs"), b.text("/")
 	lie := b.add(unix.SYS_UNSHARE, unix.CLONE_NEWNS|undefinedFlag)
 	unshare := b.add(unix.SYS_UNSHARE, unix.CLONE_NEWNS).ifNot(lie)

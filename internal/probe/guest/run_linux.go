@@ -97,6 +97,10 @@ func (p *probe) do(step wire.Step) wire.Record {
 		r.Items = primitives()
 	case wire.Devices:
 		r.Items = devices(p.chars, p.plan.NoKVM)
+	case wire.Connect:
+		r.Items = connect(p.plan.Dials)
+	case wire.Proxies:
+		r = Proxies(os.Environ())
 	case wire.Workload:
 		// A workload that hangs must not cost the results that came before it.
 		r.Items = []wire.Item{workload(step.Arg, p.plan.Command, time.Until(p.deadline)*2/3)}
@@ -147,6 +151,7 @@ func (p *probe) hold() {
 		if !ok {
 			time.Sleep(linger)
 		}
+		p.plan.Dials = append(p.plan.Dials, r.Dials...)
 		if r.MountInfo != nil {
 			p.hostMountInfo = r.MountInfo
 		}

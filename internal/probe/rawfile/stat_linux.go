@@ -36,6 +36,7 @@ func Stat(path string) (*wire.Node, error) {
 	var fs unix.Statfs_t
 	if unix.Statfs(path, &fs) == nil {
 		n.FS, n.ReadOnly, n.NoDev = fs.Type, fs.Flags&unix.ST_RDONLY != 0, fs.Flags&unix.ST_NODEV != 0
+		n.Capacity = fs.Blocks * uint64(fs.Bsize)
 	}
 	n.ReadErrno = ErrnoName(unix.Access(path, unix.R_OK))
 	n.WriteErrno = ErrnoName(unix.Access(path, unix.W_OK))

@@ -43,15 +43,18 @@ func TestHidingProcHidesLittle(t *testing.T) {
 	}
 }
 
-// filter returns a seccomp filter that gives the syscalls an action, and allows
-// all others.
+// filter returns a seccomp filter that gives an action to the syscalls, and to
+// those of other architectures, and allows all others.
 func filter(t testing.TB, action seccomp.Action, syscalls ...string) []byte {
 	t.Helper()
 	arch, err := seccomp.ParseArch(runtime.GOARCH)
 	if err != nil {
 		t.Skip(err)
 	}
-	program := []bpf.Instruction{bpf.LoadAbsolute{Off: 0, Size: 4}}
+	native := map[string]uint32{"amd64": 0xc000003e, "arm64": 0xc00000b7}[runtime.GOARCH]
+	program := []bpf.Instruction{
+		bpf.LoadAbsolute{Off: 4, Size: 4}, bpf.JumpIf{Val: native, SkipTrue: 1}, bpf.RetConstant{Val: uint32(action)}, bpf.LoadAbsolute{Off: 0, Size: 4},
+	}
 	for _, name := range syscalls {
 		number, _ := arch.Number(name)
 		program = append(program, bpf.JumpIf{Cond: bpf.JumpEqual, Val: number, SkipFalse: 1}, bpf.RetConstant{Val: uint32(action)})
@@ -86,7 +89,7 @@ func TestFiltersThatKillTrapOrLie(t *testing.T) {
 			"kill thread": seccomp.KillThread, "kill process": seccomp.KillProcess, "trap": seccomp.Trap,
 			"errno 0": seccomp.Errno, "EPERM": seccomp.Errno | eperm, "ENOSYS": seccomp.Errno | enosys,
 		} {
-			program := filter(t, action, slices.Collect(maps.Keys(refused))...)
+			program := filter(t, action, append(slices.Collect(maps.Keys(refused)), "fsopen")...)
 			got := s.withFilter(program).audit(bwrap("--proc", "/proc", "--dev", "/dev", "--seccomp", "3")...)
 			got.Name = name
 			expect(t, got, "layer/seccomp=applied")
@@ -124,6 +127,23 @@ func TestUserNamespaceByAnyRoute(t *testing.T) {
 	if c := got.Checks.Get("primitive/mount_tmpfs"); c.Cause != "" || c.Errno != "EPERM" {
 		t.Errorf("with no filter, nothing is blamed on one: %+v", c)
 	}
+}
+
+func TestPrimitivesByTheirOtherRoutes(t *testing.T) {
+	asBothUsers(t, "bwrap", func(t *testing.T, s *shell) {
+		program := filter(t, seccomp.Errno|1, "mount", "add_key")
+		got := s.withFilter(program).audit(bwrap("--seccomp", "3")...)
+		expect(t, got, "primitive/mount_tmpfs=reachable", "primitive/keyctl_add_key=denied")
+
+		if _, err := os.Stat("/proc/sys/abi/vsyscall32"); err != nil {
+			t.Skip("this kernel takes no i386 calls")
+		}
+		const architectureTest = 3 * 8 // three instructions
+		got = s.withFilter(program[architectureTest:]).audit(bwrap("--seccomp", "3")...)
+		if c := got.Checks.Get("primitive/keyctl_add_key"); c.Result != report.Reachable || !strings.Contains(c.Reason, "32-bit") {
+			t.Errorf("under a filter that does not test the architecture: %+v", c)
+		}
+	})
 }
 
 func TestFilterThatRefusesNothingIsNoLayer(t *testing.T) {
