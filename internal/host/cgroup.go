@@ -12,13 +12,13 @@ import (
 	"github.com/sandgauge/sandgauge/internal/text/mountinfo"
 )
 
-// PidsHierarchy returns the mount of the cgroup hierarchy that has the pids
-// controller: version 1 if it is bound there, else the unified one.
-func PidsHierarchy() (mountinfo.Mount, bool) {
+// Hierarchy returns the mount of the cgroup hierarchy that has a controller:
+// version 1 if it is bound there, else the unified one.
+func Hierarchy(controller string) (mountinfo.Mount, bool) {
 	table, _ := readFile("/proc/self/mountinfo")
 	var unified mountinfo.Mount
 	for _, m := range mountinfo.Parse(table) {
-		if m.Type == "cgroup" && slices.Contains(strings.Split(m.SuperOptions, ","), "pids") {
+		if m.Type == "cgroup" && slices.Contains(strings.Split(m.SuperOptions, ","), controller) {
 			return m, true
 		}
 		if m.Type == "cgroup2" && unified.Type == "" {
@@ -28,17 +28,16 @@ func PidsHierarchy() (mountinfo.Mount, bool) {
 	return unified, unified.Type != ""
 }
 
-// PidsCgroup returns that hierarchy, and a process's cgroup as a path below its
+// Cgroup returns that hierarchy, and a process's cgroup as a path below its
 // mount point.
-func PidsCgroup(pid int) (mountinfo.Mount, string, bool) {
-	mount, mounted := PidsHierarchy()
+func Cgroup(pid int, controller string) (mountinfo.Mount, string, bool) {
+	mount, mounted := Hierarchy(controller)
 	membership, _ := readFile(procPath(pid, "cgroup"))
-	dir, found := cgroupIn(mount, string(membership))
+	dir, found := cgroupIn(mount, controller, string(membership))
 	return mount, dir, mounted && found
 }
 
-func cgroupIn(mount mountinfo.Mount, membership string) (string, bool) {
-	controller := "pids"
+func cgroupIn(mount mountinfo.Mount, controller, membership string) (string, bool) {
 	if mount.Type == "cgroup2" {
 		controller = ""
 	}
@@ -53,7 +52,7 @@ func cgroupIn(mount mountinfo.Mount, membership string) (string, bool) {
 }
 
 func pidsLimit(pid int) evidence.PidsLimit {
-	if mount, dir, ok := PidsCgroup(pid); ok {
+	if mount, dir, ok := Cgroup(pid, "pids"); ok {
 		return tightestLimit(mount, dir)
 	}
 	return evidence.PidsLimit{}

@@ -50,7 +50,7 @@ func Features() evidence.Features {
 	case "0":
 		f.SELinux = "permissive"
 	}
-	if m, ok := PidsHierarchy(); ok {
+	if m, ok := Hierarchy("pids"); ok {
 		// Our own cgroup may not be given a controller that the host has.
 		f.Pids = m.Type == "cgroup" || strings.Contains(setting(m.Point+"/cgroup.controllers")+setting("/proc/cgroups"), "pids")
 	}

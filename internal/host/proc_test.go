@@ -88,7 +88,7 @@ func TestTightestPidsLimit(t *testing.T) {
 	} {
 		var got evidence.PidsLimit
 		mount := mountinfo.Mount{Type: tc.kind, Root: tc.root, Point: top}
-		if dir, ok := cgroupIn(mount, tc.membership); ok {
+		if dir, ok := cgroupIn(mount, "pids", tc.membership); ok {
 			got = tightestLimit(mount, dir)
 		}
 		if got != tc.want {

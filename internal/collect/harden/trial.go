@@ -124,7 +124,7 @@ func (t *trial) loadProfile(ctx context.Context) error {
 // cgroupParent returns the nearest cgroup, from ours upwards, whose children
 // have the pids controller and in which we may make one.
 func cgroupParent() (string, error) {
-	mount, own, ok := host.PidsCgroup(os.Getpid())
+	mount, own, ok := host.Cgroup(os.Getpid(), "pids")
 	for dir := own; ok; dir = path.Dir(dir) {
 		parent := path.Join(mount.Point, dir)
 		enabled, _ := os.ReadFile(parent + "/cgroup.subtree_control")
