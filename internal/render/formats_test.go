@@ -333,8 +333,8 @@ func TestSARIF(t *testing.T) {
 func TestPartialReportsShowNothingAsGood(t *testing.T) {
 	clean := fake.Clean("a")
 	for name, target := range map[string]report.Target{
-		"of an engine":  fake.Without(clean, "matrix/", "primitive/", "surface/", "exposure/", "leak", "layer/"),
-		"from the host": fake.Without(clean, "matrix/", "primitive/", "leak", "cve/", "history/", "cadence/", "fuzzing/"),
+		"of an engine":  fake.Without(clean, "matrix/", "containment/", "reach/", "primitive/", "surface/", "exposure/", "leak", "layer/"),
+		"from the host": fake.Without(clean, "matrix/", "containment/", "reach/", "primitive/", "leak", "cve/", "history/", "cadence/", "fuzzing/"),
 		"of a failure":  fake.Broken("a"),
 		"of nothing":    {Name: "a"},
 	} {

@@ -54,7 +54,7 @@ func newLaunch(t Target) *launch {
 			NoKVM: host.KVMForbidden() && !t.SuppliedKernel,
 		},
 		evidence: evidence.Target{
-			Name: t.Name, Driver: t.Kind, Settings: t.Settings, Launch: t.Public, Private: t.Private, Notes: t.Notes,
+			Name: t.Name, Revision: catalog.Revision, Driver: t.Kind, Settings: t.Settings, Launch: t.Public, Private: t.Private, Notes: t.Notes,
 			FromLine: t.FromLine, StandIn: t.StandIn, SuppliedKernel: t.SuppliedKernel, Host: host.Describe(),
 			Unseen: "the launcher held back the probe's output until the sandbox was gone; let the output through at once",
 		},

@@ -75,7 +75,7 @@ func Read(ctx context.Context, sandboxes []Chosen, opt Options) ([]evidence.Targ
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{Options: opt, trails: survey.Trails(audit.LandmarkPaths(machine.Landmarks)), base: evidence.Target{Driver: Driver, Settings: report.SettingsOperator}}
+	r := &reader{Options: opt, trails: survey.Trails(audit.LandmarkPaths(machine.Landmarks)), base: evidence.Target{Driver: Driver, Revision: catalog.Revision, Settings: report.SettingsOperator}}
 	machine.Fill(&r.base)
 	results := make([]evidence.Target, len(sandboxes))
 	var group errgroup.Group

@@ -32,6 +32,9 @@ type Target struct {
 	Name     string          `json:"name"`
 	Driver   string          `json:"driver"`
 	Settings report.Settings `json:"settings"`
+	// Launcher and Revision are those of report.Target.
+	Launcher string `json:"launcher,omitempty"`
+	Revision int    `json:"revision,omitempty"`
 	// Launch holds only the words that are known to hold no secret.
 	Launch []string      `json:"launch,omitempty"`
 	Host   report.Host   `json:"host"`

@@ -23,7 +23,7 @@ const (
 	Unbounded Result = "unbounded"
 )
 
-// Results of exposure/*.
+// Results of exposure/* and reach/*.
 const (
 	Closed Result = "closed"
 	Open   Result = "open"
@@ -95,6 +95,8 @@ type Check struct {
 	Inherited bool      `json:"inherited,omitempty"`
 	Advisory  *Advisory `json:"advisory,omitempty"`
 	Syscalls  *Syscalls `json:"syscalls,omitempty"`
+	// Items holds all that a check of what is within reach has found.
+	Items Grants `json:"items,omitempty"`
 	// Reason is the sentence that decided the result. For an unmeasured check
 	// it says how to get the measurement.
 	Reason string `json:"reason,omitempty"`

@@ -51,6 +51,8 @@ type Target struct {
 	// StandIn is set if the driver has been tested only against a stand-in for
 	// its engine.
 	StandIn bool `json:"stand_in,omitempty"`
+	// Launcher says in whose words the remedies are, such as "docker" or "srt".
+	Launcher string `json:"launcher,omitempty"`
 	// Launch is the launcher's name and those flags that hold no secret.
 	Launch []string `json:"launch,omitempty"`
 	Host   *Host    `json:"host,omitempty"`
@@ -65,7 +67,13 @@ type Target struct {
 	Processes []Process `json:"processes,omitempty"`
 	// Recipe adds the layers that a trial showed to work together.
 	Recipe *Recipe `json:"recipe,omitempty"`
-	Checks Checks  `json:"checks"`
+	// Grants lists all of the host that the workload was seen to reach. The check
+	// grant/KIND is unmeasured where the list of that kind may not be whole.
+	Grants Grants `json:"grants,omitempty"`
+	// Revision is that of the catalog when the target was measured. It tells a
+	// check that the release lacked from one that was lost.
+	Revision int    `json:"revision,omitempty"`
+	Checks   Checks `json:"checks"`
 }
 
 // Host is the machine on which a target was measured.

@@ -22,6 +22,9 @@ type Options struct {
 	AsOf       report.Date
 	// ShowValues puts the leaked values into the report.
 	ShowValues bool
+	// ShowNames puts in the names of files and programs that the catalog does not
+	// know. ShowValues does so too.
+	ShowNames bool
 }
 
 // Target judges one sandbox.
@@ -44,7 +47,7 @@ func Target(ev evidence.Target, opt Options) report.Target {
 	advise(checks, s.Engine.Name)
 
 	t := report.Target{
-		Name: ev.Name, Driver: ev.Driver, Settings: ev.Settings, StandIn: ev.StandIn, Launch: ev.Launch, Host: &ev.Host, Engine: s.Engine,
+		Name: ev.Name, Driver: ev.Driver, Launcher: ev.Launcher, Revision: ev.Revision, Settings: ev.Settings, StandIn: ev.StandIn, Launch: ev.Launch, Host: &ev.Host, Engine: s.Engine,
 		Error: s.failure(), Notes: notesOf(s), Processes: processList(s), Checks: checks,
 	}
 	if best, ok := BestTrial(ev); ok {

@@ -53,7 +53,7 @@ func running(ev evidence.Target, opt Options) report.Target {
 	)
 	advise(checks, whole.Engine.Name)
 	t := report.Target{
-		Name: ev.Name, Driver: ev.Driver, Settings: ev.Settings, Host: &ev.Host, Engine: whole.Engine, Container: short(ev.Running.Container),
+		Name: ev.Name, Driver: ev.Driver, Launcher: ev.Launcher, Revision: ev.Revision, Settings: ev.Settings, Host: &ev.Host, Engine: whole.Engine, Container: short(ev.Running.Container),
 		Error: whole.failure(), Notes: notesOf(whole), Processes: processes, Checks: checks,
 	}
 	SetAnswers(&t)

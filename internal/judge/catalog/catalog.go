@@ -14,10 +14,14 @@ import (
 // families lists them in the order of a report. To add one, add it here.
 func families() []Family {
 	return []Family{
-		matrixFamily, engineFamily, primitiveFamily(), surfaceFamily, exposureFamily, leakFamily(), leakageFamily, layerFamily,
+		matrixFamily, containmentFamily(), engineFamily, primitiveFamily(), surfaceFamily,
+		exposureFamily, reachFamily(), grantFamily(), leakFamily(), leakageFamily, layerFamily, protectionFamily,
 		cveFamily, historyFamily(), cadenceFamily, fuzzingFamily, pinFamily, pinHistoryFamily, harnessFamily,
 	}
 }
+
+// Revision counts the releases that have added checks since the first.
+const Revision = 1
 
 // Source says what a check's result rests on.
 type Source int
@@ -41,6 +45,9 @@ type Traits struct {
 	Source Source
 	// NeedsProbe marks what cannot be told of a sandbox that is found running.
 	NeedsProbe bool
+	// Since is the Revision that added it. A baseline from before does not hold a
+	// sandbox to it.
+	Since int
 }
 
 // Family is a kind of check.
@@ -67,6 +74,9 @@ type Entry struct {
 	Ranked [][]string
 	// Grave marks a check that can make the engine irrelevant when it is open.
 	Grave bool
+	// Optional marks a protection whose absence is no shortfall, though its loss is
+	// a regression.
+	Optional bool
 	// Harm places a bad result that is not grave among the findings.
 	Harm Harm
 	// Question is set for a check that is answered from the others.
@@ -124,6 +134,7 @@ func newIndex(families []Family) *index {
 		for j := range f.Entries {
 			e := &f.Entries[j]
 			e.Axis, e.Source, e.NeedsProbe = cmp.Or(e.Axis, f.Axis), cmp.Or(e.Source, f.Source), e.NeedsProbe || f.NeedsProbe
+			e.Since = cmp.Or(e.Since, f.Since)
 			if e.Scale == nil {
 				e.Scale = f.Scale
 			}

@@ -5,9 +5,9 @@ import "github.com/sandgauge/sandgauge/internal/format/report"
 var matrixFamily = Family{Name: MatrixFamily, Traits: Traits{Scale: answerScale, Source: Derived}, Quiet: true, Entries: []Entry{
 	{
 		ID: ResistsEscape, Question: &Question{Label: "Resists escape", Rule: escape, Mixed: []report.ID{
-			ExposureFamily.Every(), CVEFamily.Every(), EngineKernel, EngineClass, Seccomp, Ceiling, FuzzingTier, EscapeCount,
+			ExposureFamily.Every(), ReachFamily.Every(), CVEFamily.Every(), EngineKernel, EngineClass, Seccomp, Ceiling, FuzzingTier, EscapeCount,
 		}},
-		What:   "Does it resist escape? It qualifies with no Escape CVE in 24 months, and continuous fuzzing or a seccomp ceiling under 100. It does not if the workload reaches the host kernel unfiltered, a grave exposure is open, or a full Escape CVE affects this build.",
+		What:   "Does it resist escape? It qualifies with no Escape CVE in 24 months, and continuous fuzzing or a seccomp ceiling under 100. It does not if the workload reaches the host kernel unfiltered, a grave exposure or reach is open, or a full Escape CVE affects this build.",
 		Why:    "An escape gives hostile code the host.",
 		Limits: "It goes by what is known and measured. It is no proof that there is no way out.",
 		Remedy: "Close the exposures, upgrade the engine, and put a filter or another kernel between the workload and the host.",

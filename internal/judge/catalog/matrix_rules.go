@@ -47,6 +47,11 @@ func escape(f Facts) Verdict {
 	}
 	// The gravest come first, since the first of the worst gives the reason.
 	verdicts := f.OpenChecks(IDs(ExposureFamily)...)
+	// What an earlier release measured keeps the answer that it had.
+	reaches := f.Family(ReachFamily).Where(func(c report.Check) bool { return c.Cause != CauseNotCollected })
+	for _, c := range reaches {
+		verdicts = append(verdicts, f.whenGrave(c.ID)...)
+	}
 	if f.unfilteredHost() {
 		verdicts = append(verdicts, Verdict{report.DoesNotQualify, UnfilteredHost, f.Get(Seccomp).Remedy})
 	}

@@ -119,7 +119,7 @@ func SeverityOf(c report.Check) Severity {
 		return NotKnown
 	case n > 0 && Describe(c.ID).Value == Alarm:
 		return Bad
-	case rank == 0, c.Result == report.Skipped, c.ID == EngineClass && c.Text() == string(report.Container):
+	case rank == 0, c.Result == report.Skipped, Describe(c.ID).Optional, c.ID == EngineClass && c.Text() == string(report.Container):
 		return Good
 	case c.Grave, c.Result == report.DoesNotQualify, c.Result == report.Affected && c.FullEscape(), c.ID == EngineClass:
 		return Grave
@@ -150,6 +150,8 @@ const (
 	HarmUnpatched
 	HarmUnfiltered
 	HarmEscape
+	HarmProject
+	HarmSecret
 	HarmGrave
 	HarmNoSandbox
 )
@@ -164,6 +166,9 @@ func IsFinding(id report.ID) bool {
 func HarmOf(c report.Check) Harm {
 	if c.Grave {
 		return HarmGrave
+	}
+	if len(c.Items.WithRisk(report.HoldsKeys)) > 0 {
+		return HarmSecret
 	}
 	return Describe(c.ID).Harm
 }

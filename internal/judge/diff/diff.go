@@ -16,6 +16,18 @@ const (
 	measured = "measured"
 )
 
+// Words for a check that the baseline's release did not have.
+const (
+	notChecked = "not checked"
+	renew      = "Save a new baseline, so that the gate holds this too."
+)
+
+// worthShowing reports whether such a check has found anything.
+func worthShowing(c report.Check) bool {
+	low, _ := c.Bounds()
+	return catalog.FallsShort(c) || c.ID.In(catalog.GrantFamily) && low > 0
+}
+
 var kindOrder = []report.ChangeKind{report.Worse, report.Lost, report.New, report.Better, report.Changed}
 
 // Reports compares the targets of the same name. Regressions come first.
@@ -86,18 +98,27 @@ func targetChanges(was, now report.Target, known bool) []report.Change {
 		if reachesOtherKernel(p, was, now) && kind != same && kind != report.Lost && kind != report.New || gainedUnreadFilter(p, now) {
 			kind, regression = report.Changed, false
 		}
-		// The target's own line stands for all that came or went with it.
-		if kind == same || broke && kind == report.Lost || !regression && whole.Kind == report.New && whole.Old != whole.New {
-			continue
-		}
 		c := report.Change{
 			Target: now.Name, Check: p.now.ID, Kind: kind, Regression: regression,
 			Old: p.was.Describe(), New: p.now.Describe(), Reason: p.now.Reason,
 		}
-		if regression {
+		switch {
+		case known && catalog.Describe(c.Check).Since > was.Revision:
+			// The sandbox did not change: the baseline's release could not see this.
+			if c.Kind, c.Regression, c.Old, c.Remedy = report.New, false, notChecked, renew; !worthShowing(p.now) {
+				continue
+			}
+		case kind != report.New && kind != report.Lost && !broke:
+			byGrants(&c, grantsOf(was, p.was), grantsOf(now, p.now))
+		}
+		// The target's own line stands for all that came or went with it.
+		if c.Kind == same || broke && c.Kind == report.Lost || !c.Regression && whole.Kind == report.New && whole.Old != whole.New {
+			continue
+		}
+		if c.Regression {
 			c.Remedy = Remedy(p.now, now.Engine.Name)
 		}
-		if kind == report.Lost {
+		if c.Kind == report.Lost {
 			c.Remedy = "Audit as the baseline was audited: on such a host, with the same rights and options."
 		}
 		changes = append(changes, c)

@@ -28,6 +28,10 @@ func Requirements(d *report.Diff, now *report.Report) (list []report.Requirement
 		})
 	}
 
+	if slices.ContainsFunc(d.Changes, func(c report.Change) bool { return c.Remedy == renew }) {
+		warnings = append(warnings, "The baseline is of a release that had fewer checks, and what those find fails nothing. Save a new baseline.")
+	}
+
 	anyResult := slices.ContainsFunc(now.Targets, hasResult)
 	for _, t := range now.Targets {
 		q := report.Requirement{

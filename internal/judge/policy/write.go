@@ -121,7 +121,7 @@ func familyRules(t report.Target, family catalog.Family) []string {
 			lines = append(lines, scalar(c.ID)+": any  # not measured")
 		case c.Result == report.Skipped:
 			lines = append(lines, scalar(c.ID)+": any  # this host lacks it")
-		case !catalog.FallsShort(c):
+		case slices.Contains(best, c.Result):
 		case family.Name == catalog.LayerFamily:
 			// Whether it can be added is known only to a full audit.
 			lines = append(lines, scalar(c.ID)+": any  # "+catalog.Word(c))

@@ -33,7 +33,7 @@ func Is(id report.ID, result report.Result) report.Check { return report.Check{I
 // the given ones.
 func Clean(name string, changed ...report.Check) report.Target {
 	t := report.Target{
-		Name: name, Driver: "command", Settings: report.SettingsOperator,
+		Name: name, Driver: "command", Settings: report.SettingsOperator, Revision: catalog.Revision,
 		Host:   &report.Host{OS: "linux", Arch: "amd64", Kernel: "6.8.0", Root: true},
 		Engine: report.Engine{Name: "gvisor", Version: "20260105.0", Class: report.UserspaceKernel},
 	}
