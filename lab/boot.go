@@ -9,6 +9,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,12 +49,15 @@ func machine(base string) []string {
 	}
 }
 
-func boot(ctx context.Context, base, work string, opt options) error {
+func boot(ctx context.Context, base, work string, opt options, allowedSkips string) error {
 	ctx, cancel := context.WithTimeout(ctx, opt.timeout+bootLimit)
 	defer cancel()
 	argv := machine(base)
 	if opt.cluster {
 		argv = append(argv, "-drive", "if=none,id=cluster,format=raw,readonly=on,file=cluster.img", "-device", "virtio-blk-pci,drive=cluster")
+	}
+	if opt.programs != "" {
+		argv = append(argv, "-drive", "if=none,id=programs,format=raw,readonly=on,file=programs.img", "-device", "virtio-blk-pci,drive=programs")
 	}
 	cmd := command(ctx, work, argv...)
 	cmd.Stderr = os.Stderr
@@ -75,13 +79,14 @@ func boot(ctx context.Context, base, work string, opt options) error {
 		console, _ := os.ReadFile(filepath.Join(work, "console.log")) // the emulator may not have started
 		return errors.Join(fmt.Errorf("the machine stopped before the tests ended; its console:\n%s", lastLines(string(console))), ctx.Err(), err)
 	}
-	log.Printf("%d passed, %d failed, %d skipped, in %v", result.passed, result.failed, result.skipped, time.Since(started).Round(time.Second))
-	return result.err()
+	log.Printf("%d passed, %d failed, %d skipped, in %v", result.passed, result.failed, len(result.skipped), time.Since(started).Round(time.Second))
+	return result.err(allowedSkips)
 }
 
 // tally is what the tests' output amounts to.
 type tally struct {
-	passed, failed, skipped int
+	passed, failed int
+	skipped        []string
 	// status is the test program's exit status, or empty if it never ended.
 	status string
 }
@@ -100,25 +105,28 @@ func follow(r io.Reader, w io.Writer) (t tally) {
 			continue
 		}
 		fmt.Fprintln(w, line)
-		switch result, _, _ := strings.Cut(strings.TrimSpace(line), ":"); result {
+		switch result, rest, _ := strings.Cut(strings.TrimSpace(line), ":"); result {
 		case "--- PASS":
 			t.passed++
 		case "--- FAIL":
 			t.failed++
 		case "--- SKIP":
-			t.skipped++
+			name, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
+			t.skipped = append(t.skipped, name)
 		}
 	}
 }
 
-func (t tally) err() error {
+// err takes the text of .ci/allowed-skips, where a line starts with a test's name.
+func (t tally) err(allowedSkips string) error {
+	unlisted := slices.DeleteFunc(slices.Clone(t.skipped), func(name string) bool { return strings.Contains("\n"+allowedSkips, "\n"+name+" ") })
 	switch {
 	case t.status != "0" || t.failed > 0:
 		return errors.New("the tests failed")
-	case t.skipped > 0:
-		return errors.New("a test was skipped, which here is a failure: the lab host has all that a test may need")
+	case len(unlisted) > 0:
+		return fmt.Errorf("a skip is a failure unless .ci/allowed-skips gives its reason: %s", strings.Join(unlisted, ", "))
 	case t.passed == 0:
-		return errors.New("no test matches the pattern")
+		return errors.New("no test ran: none matches the pattern, or they need -programs")
 	}
 	return nil
 }

@@ -14,10 +14,13 @@ func TestOnlyAWholeCleanRunPasses(t *testing.T) {
 		pass + ended + "2\r\n": false,
 		pass + "    --- SKIP: TestA/b (0.00s)\r\n" + ended + "0\r\n": false,
 		pass + "--- FAIL: TestB (0.00s)\r\n" + ended + "0\r\n":       false,
+		pass + "--- SKIP: TestListed (0.00s)\r\n" + ended + "0\r\n":  true,
+		pass + "--- SKIP: TestList (0.00s)\r\n" + ended + "0\r\n":    false,
+		"--- SKIP: TestListed (0.00s)\r\n" + ended + "0\r\n":         false,
 		ended + "0\r\n": false,
 		pass:            false,
 	} {
-		if err := follow(strings.NewReader(output), io.Discard).err(); (err == nil) != passes {
+		if err := follow(strings.NewReader(output), io.Discard).err("# A comment\nTestListed  its reason\n"); (err == nil) != passes {
 			t.Errorf("%q: %v", output, err)
 		}
 	}

@@ -20,6 +20,13 @@ chown plain: /run/user/1000
 chmod 700 /run/user/1000
 echo '+cpu +cpuset +io +memory +pids' >/sys/fs/cgroup/cgroup.subtree_control
 modprobe -a overlay tun fuse veth kvm_amd nvme
+# As udev would.
+groupadd -f kvm
+chgrp kvm /dev/kvm
+chmod 660 /dev/kvm
+if programs=$(blkid -L programs); then
+  mount --mkdir -o ro "$programs" /opt/programs
+fi
 
 hostname "$host_name"
 echo "$host_name" >/etc/hostname
@@ -35,8 +42,14 @@ link set planted0 up
 link set planted1 up
 END
 
+gvisor=/opt/programs/gvisor current=
+if [ -d $gvisor ]; then
+  echo "binary_name = '$gvisor/runsc'" >/etc/docker/gvisor.toml
+  current='"gvisor": {"path": "'$gvisor'/runsc"}, "gvisor-shim": {"runtimeType": "'$gvisor'/containerd-shim-runsc-v1",
+    "options": {"TypeUrl": "io.containerd.runsc.v1.options", "ConfigPath": "/etc/docker/gvisor.toml"}},'
+fi
 cat >/etc/docker/daemon.json <<END
-{"bridge": "none", "iptables": false, "ip6tables": false, "runtimes": {
+{"bridge": "none", "iptables": false, "ip6tables": false, "runtimes": {$current
   "crun": {"path": "/usr/bin/crun"},
   "runsc": {"path": "/usr/bin/runsc", "runtimeArgs": ["--network=none"]}}}
 END

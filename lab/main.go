@@ -1,7 +1,7 @@
 // Command lab runs the tests of lab/suite on throw-away virtual machines that
 // have real Docker, Podman, gVisor, AppArmor, KVM and Kubernetes. See docs/lab.md.
 //
-//	go run ./lab [-run PATTERN]
+//	go run ./lab [-run PATTERN] [-programs FOLDER]
 package main
 
 import (
@@ -26,6 +26,8 @@ type options struct {
 	pattern, cache string
 	timeout        time.Duration
 	shell, cluster bool
+	// programs is a folder of programs that the disk lacks.
+	programs string
 	// skip is a pattern of tests that another machine runs.
 	skip string
 }
@@ -40,6 +42,7 @@ func main() {
 	var opt options
 	flag.StringVar(&opt.pattern, "run", "", "run only the tests that match `PATTERN`, as in go test")
 	flag.StringVar(&opt.cache, "cache", userCache, "keep the disk in `FOLDER`")
+	flag.StringVar(&opt.programs, "programs", "", "give the tests the programs in `FOLDER`, as /opt/programs")
 	flag.DurationVar(&opt.timeout, "timeout", 50*time.Minute, "stop the tests after `DURATION`")
 	flag.BoolVar(&opt.shell, "shell", false, "run no test: give standard input to a root shell on the lab host")
 	flag.BoolVar(&opt.cluster, "cluster", false, "with -shell: add the disk that holds Kubernetes")
@@ -117,10 +120,24 @@ func runMachine(ctx context.Context, base string, opt options) error {
 			return err
 		}
 	}
-	if err := pack(ctx, work, opt); err != nil {
+	if opt.programs != "" {
+		if err := attachPrograms(ctx, opt.programs, work); err != nil {
+			return err
+		}
+	}
+	checkout, err := output(command(ctx, "", "go", "list", "-m", "-f", "{{.Dir}}", module))
+	if err != nil {
 		return err
 	}
-	return boot(ctx, base, work, opt)
+	checkout = strings.TrimSpace(checkout)
+	allowedSkips, err := os.ReadFile(filepath.Join(checkout, ".ci", "allowed-skips"))
+	if err != nil {
+		return err
+	}
+	if err := pack(ctx, checkout, work, opt); err != nil {
+		return err
+	}
+	return boot(ctx, base, work, opt, string(allowedSkips))
 }
 
 // tool is a program, and the Debian package that has it.

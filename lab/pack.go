@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/kballard/go-shellquote"
 
@@ -23,7 +22,7 @@ var initScript []byte
 // pack writes the second disk: a tar archive, which the lab host unpacks into
 // /lab, of this checkout's sandgauge and README, the tests and the script that
 // runs them.
-func pack(ctx context.Context, work string, opt options) error {
+func pack(ctx context.Context, checkout, work string, opt options) error {
 	dir := filepath.Join(work, "files")
 	for _, argv := range [][]string{
 		{"go", "build", "-ldflags=-s", "-o", filepath.Join(dir, "sandgauge"), module + "/cmd/sandgauge"},
@@ -41,11 +40,7 @@ func pack(ctx context.Context, work string, opt options) error {
 	}
 	settings := fmt.Sprintf("host_name=%s machine_id=%s address=%s\nset -- %s\n",
 		planted.Hostname, planted.MachineID, planted.Address, shellquote.Join(job...))
-	top, err := output(command(ctx, "", "go", "list", "-m", "-f", "{{.Dir}}", module))
-	if err != nil {
-		return err
-	}
-	readme, err := os.ReadFile(filepath.Join(strings.TrimSpace(top), "README.md"))
+	readme, err := os.ReadFile(filepath.Join(checkout, "README.md"))
 	if err := errors.Join(
 		err, os.WriteFile(filepath.Join(dir, "README.md"), readme, 0o644),
 		os.WriteFile(filepath.Join(dir, "settings"), []byte(settings), 0o644),
