@@ -45,8 +45,8 @@ func (d Driver) line(initrd, socket string) []string {
 }
 
 // Run implements driver.Driver.
-func (d Driver) Run(ctx context.Context, job *driver.Job) error {
-	if err := microvm.CheckKernel(ctx, job, d.Path, d.Kernel, [2]int{39, 0}); err != nil {
+func (d Driver) Run(ctx context.Context, job *driver.Job) (err error) {
+	if d.Kernel.Path, err = microvm.Bootable(ctx, job, d.Path, d.Kernel, [2]int{39, 0}); err != nil {
 		return err
 	}
 	initrd, errInitrd := initramfs.Write(job)

@@ -35,8 +35,8 @@ func (d Driver) Check() error {
 
 // Run implements driver.Driver. The VMM is killed after the probe's last
 // record: on x86, a guest that powers off leaves it running.
-func (d Driver) Run(ctx context.Context, job *driver.Job) error {
-	if err := microvm.CheckKernel(ctx, job, d.Path, d.Kernel, [2]int{1, 17}); err != nil {
+func (d Driver) Run(ctx context.Context, job *driver.Job) (err error) {
+	if d.Kernel.Path, err = microvm.Bootable(ctx, job, d.Path, d.Kernel, [2]int{1, 17}); err != nil {
 		return err
 	}
 	initrd, err := initramfs.Write(job)

@@ -4,6 +4,7 @@
 package microvm
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -86,22 +87,26 @@ func LetWrite(path string, perm os.FileMode) {
 	}
 }
 
-// CheckKernel returns an error if the kernel is a bzImage and the VMM is older
-// than since, its major and minor version. One that does not tell may try.
-func CheckKernel(ctx context.Context, job *driver.Job, vmm string, k initramfs.Kernel, since [2]int) error {
+// Bootable returns the path of the kernel in a form that the VMM boots. A bzImage
+// is unpacked if the VMM is older than since, its major and minor version. One
+// that does not tell may try.
+func Bootable(ctx context.Context, job *driver.Job, vmm string, k initramfs.Kernel, since [2]int) (string, error) {
 	if k.Format != initramfs.BzImage || job.DryRun != nil {
-		return nil
+		return k.Path, nil
 	}
 	banner, _ := process.Step(ctx, []string{vmm, "--version"}, nil)
 	m := regexp.MustCompile(`^\S+ v?(\d{1,4})\.(\d{1,4})`).FindStringSubmatch(banner)
 	if m == nil {
-		return nil
+		return k.Path, nil
 	}
 	major, _ := strconv.Atoi(m[1])
 	minor, _ := strconv.Atoi(m[2])
 	if slices.Compare([]int{major, minor}, since[:]) >= 0 {
-		return nil
+		return k.Path, nil
 	}
-	return fmt.Errorf("the guest's kernel is a bzImage, which version %d.%d cannot boot; give an uncompressed ELF vmlinux with --kernel: "+
-		"the one that your guests boot, or one unpacked by Linux's scripts/extract-vmlinux", major, minor)
+	vmlinux, err := k.Unpack()
+	if err != nil {
+		return "", fmt.Errorf("version %d.%d boots no bzImage, and the guest's kernel cannot be unpacked: %w; give an ELF vmlinux with --kernel", major, minor, err)
+	}
+	return job.Dir.Write("vmlinux", bytes.NewReader(vmlinux), 0o644)
 }

@@ -64,7 +64,7 @@ func newVMMHost(t *testing.T, settings ...string) *vmmHost {
 	if err := os.Mkdir(h.bin+"/cgroups", 0o755); err != nil {
 		t.Fatal(err)
 	}
-	h.env = append(h.env, "PATH="+h.bin+":"+os.Getenv("PATH"), "DEV="+tempDir(t), "CGROUPS="+h.bin+"/cgroups")
+	h.env = append(h.env, "PATH="+h.bin+":"+os.Getenv("PATH"), "DEV="+tempDir(t), "CGROUPS="+h.bin+"/cgroups", "KERNEL="+kernel)
 	return h.after("SANDGAUGE_NO_KVM=")
 }
 
@@ -136,7 +136,7 @@ func eachVMM(t *testing.T, test func(t *testing.T, h *vmmHost, engine string)) {
 func TestMicroVM(t *testing.T) {
 	eachVMM(t, func(t *testing.T, h *vmmHost, engine string) {
 		vm := h.audit("vm")
-		expect(t, vm, "engine/name="+engine, "engine/version=1.17.0|50.0|50.0.0", "engine/class=microvm", "engine/kernel=guest",
+		expect(t, vm, "engine/name="+engine, "engine/version=1.16.1|53.0|53.0.0", "engine/class=microvm", "engine/kernel=guest",
 			"leak/boot-id=virtualized", "leak/meminfo-total=virtualized", "primitive/mount_tmpfs=reachable", "layer/seccomp=off")
 		expectNothingOpen(t, vm)
 		if !vm.StandIn {
@@ -243,8 +243,7 @@ func TestMicroVMNotStarted(t *testing.T) {
 		{[]string{fc, jailerLine}, "", "SANDGAUGE_NO_KVM forbids"},
 		{[]string{ch}, "", "SANDGAUGE_NO_KVM forbids"},
 		{[]string{ch}, allowed + "rm /dev/kvm", "this machine lacks"},
-		{[]string{fc}, allowed + `printf 1.16.1 >"$CGROUPS/../version"`, "version 1.16 cannot boot; give an uncompressed ELF vmlinux"},
-		{[]string{ch}, allowed + `printf 38.0 >"$CGROUPS/../version"`, "version 38.0 cannot boot"},
+		{[]string{fc, "kernel: cut"}, allowed + `head -c 99999 "$KERNEL" >cut`, "version 1.16 boots no bzImage, and the guest's kernel cannot be unpacked: it is cut short"},
 		{[]string{ch, "kernel: sandgauge.yaml"}, allowed, "is compressed, or no kernel"},
 		{[]string{ch, "flags: --serial=null"}, allowed, "leave --serial out"},
 		{[]string{ch, "flags: --unheard-of"}, allowed, "unexpected argument"},

@@ -24,9 +24,8 @@ func option(value, name, unit string) int {
 
 func cloudHypervisor() {
 	flags := parse(os.Args[1:], "kernel initramfs cmdline cpus memory serial console api-socket seccomp", "landlock version", "")
-	version := cmp.Or(steering("version"), "50.0")
 	if flags["version"] != "" {
-		fmt.Printf("cloud-hypervisor v%s\n", version)
+		fmt.Print("cloud-hypervisor v53.0\nMigration Protocol Versions: 0\n")
 		return
 	}
 	type object = map[string]any
@@ -43,5 +42,5 @@ func cloudHypervisor() {
 	}
 	guest{
 		Kernel: flags["kernel"], Initrd: flags["initramfs"], Cmdline: flags["cmdline"], MiB: mib, Deaf: !isTerminal(),
-	}.boot(strings.TrimPrefix(flags["api-socket"], "path="), version >= "39", startEmulator(""))
+	}.boot(strings.TrimPrefix(flags["api-socket"], "path="), true, startEmulator(""))
 }

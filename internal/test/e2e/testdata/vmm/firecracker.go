@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,7 +20,7 @@ const jailSocket = 3
 
 func firecracker() {
 	flags := parse(os.Args[1:], "api-sock id seccomp-filter config-file level start-time-us", "no-api no-seccomp enable-pci boot-timer version", "")
-	version := cmp.Or(steering("version"), "1.17.0")
+	const version = "1.16.1"
 	if flags["version"] != "" {
 		fmt.Printf("Firecracker v%s\n\n", version)
 		return
@@ -59,11 +60,10 @@ func firecracker() {
 	guest{
 		Kernel: config.Boot.Kernel, Initrd: config.Boot.Initrd, Cmdline: config.Boot.Cmdline, MiB: config.Machine.MiB,
 		Deaf: must(os.Stdin.Stat()).Mode()&os.ModeNamedPipe == 0 && !isTerminal(), EndsOnReset: true,
-	}.boot(api, version >= "1.17", emulator)
+	}.boot(api, false, emulator)
 }
 
-// jailer follows the steps of Firecracker's docs/jailer.md, but makes no device
-// and no mount namespace.
+// jailer follows the steps of Firecracker's docs/jailer.md, but makes no device.
 func jailer() {
 	end := slices.Index(os.Args, "--")
 	if end < 0 {
@@ -87,8 +87,11 @@ func jailer() {
 		note("settings", must(os.ReadFile(root+os.Args[i+1])))
 	}
 	emulator := startEmulator(root)
-	check(syscall.Chroot(root))
-	check(os.Chdir("/"))
+	// Only this thread moves, and it is the one that starts the VMM.
+	runtime.LockOSThread()
+	check(syscall.Unshare(syscall.CLONE_NEWNS))
+	check(cmp.Or(syscall.Mount("", "/", "", syscall.MS_SLAVE|syscall.MS_REC, ""), syscall.Mount(root, root, "", syscall.MS_BIND, "")))
+	check(cmp.Or(os.Chdir(root), syscall.PivotRoot(".", "."), syscall.Unmount(".", syscall.MNT_DETACH), os.Chdir("/")))
 	check(cmp.Or(os.Chmod("/", 0o700), os.Chown("/", uid, gid)))
 
 	argv := slices.Concat([]string{"/" + name, "--id", id, "--start-time-us", "1"}, os.Args[end+1:])

@@ -3,10 +3,9 @@
 // streams as they do, and boots the real guest under QEMU's software emulation.
 // It never opens /dev/kvm.
 //
-// Files beside it steer it: "version" replaces its version, and "fault" holds
-// "hang", "panic" or "echo". It notes its arguments there in "launch", and the
-// settings that it understood, in the terms of its makers' API, in "settings".
-// "booted" appears when the guest starts.
+// The file "fault" beside it may hold "hang", "panic" or "echo". It notes its
+// arguments there in "launch", and the settings that it understood, in the terms
+// of its makers' API, in "settings". "booted" appears when the guest starts.
 package main
 
 import (
@@ -60,8 +59,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func steering(name string) string {
-	text, _ := os.ReadFile(filepath.Join(beside, name))
+func fault() string {
+	text, _ := os.ReadFile(filepath.Join(beside, "fault"))
 	return string(text)
 }
 
@@ -138,13 +137,13 @@ func emulate() {
 	}
 	root := os.Getenv("JAIL")
 	note("booted", nil)
-	if steering("fault") == "echo" {
+	if fault() == "echo" {
 		g.echo(root)
 		return
 	}
 	cmd := exec.Command("sleep", fmt.Sprint(time.Hour.Seconds()))
-	if fault := steering("fault"); fault != "hang" {
-		if fault == "panic" {
+	if fault() != "hang" {
+		if fault() == "panic" {
 			g.Cmdline += " rdinit=/absent"
 		}
 		cmd = exec.Command("qemu-system-x86_64", "-accel", "tcg", "-M", "q35", "-cpu", "qemu64,svm=off", "-m", fmt.Sprint(cmp.Or(g.MiB, 512)),
