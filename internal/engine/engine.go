@@ -32,6 +32,8 @@ type Engine struct {
 	// Filters reports whether, started with args, it installs a seccomp filter
 	// of its own that refuses calls.
 	Filters func(args []string) bool
+	// Unfiltered says why a thread of it may have no filter, or an empty one.
+	Unfiltered string
 
 	// Binaries lists what its executable is installed as. A library has none.
 	Binaries []string
@@ -77,8 +79,8 @@ var All = []Engine{
 	},
 	{
 		Name: GVisor, Class: report.UserspaceKernel, Target: "runsc", Aliases: []string{"runsc", "golang-gvisor-gvisor"}, ClassWords: []string{"gvisor", "runsc"},
-		Programs: []string{"runsc"}, Marks: []string{"gvisor.dev/gvisor|/runsc/boot"}, Filters: func([]string) bool { return true },
-		Binaries: []string{"runsc"}, Packages: []string{"runsc"}, Sources: []string{"golang-gvisor-gvisor"},
+		Programs: []string{"runsc", "gvisor_sentry*"}, Marks: []string{"gvisor.dev/gvisor|/runsc/boot"}, Filters: func([]string) bool { return true },
+		Binaries: []string{"runsc", "gvisor_sentry"}, Packages: []string{"runsc"}, Sources: []string{"golang-gvisor-gvisor"},
 		Modules: []string{"gvisor.dev/gvisor"}, Stamped: true, TreeFile: "go.mod", TreeText: "module gvisor.dev/gvisor\n",
 	},
 	{
@@ -88,12 +90,14 @@ var All = []Engine{
 	{
 		Name: "firecracker", Class: report.MicroVM, ClassWords: []string{"firecracker", "fc"},
 		Programs: []string{"firecracker", "firecracker-v*"}, Marks: []string{"/firecracker|.socket"},
-		Binaries: []string{"firecracker"}, Packages: []string{"firecracker"}, TreeFile: "src/firecracker/Cargo.toml",
+		Unfiltered: "Firecracker's filters are empty unless it was built for musl, as its makers' releases are, and --no-seccomp leaves them out.",
+		Binaries:   []string{"firecracker"}, Packages: []string{"firecracker"}, TreeFile: "src/firecracker/Cargo.toml",
 	},
 	{
 		Name: "cloud-hypervisor", Class: report.MicroVM, Aliases: []string{"cloudhypervisor", "cloud_hypervisor"}, ClassWords: []string{"clh"},
 		Programs: []string{"cloud-hypervisor", "cloud-hypervisor-static*"}, Marks: []string{"Launch a cloud-|hypervisor VMM"},
-		Binaries: []string{"cloud-hypervisor"}, Packages: []string{"cloud-hypervisor"}, TreeFile: "vmm/src/api/openapi/cloud-hypervisor.yaml",
+		Unfiltered: "Cloud Hypervisor never filters its first thread, which shares memory with the others, and filters none with --seccomp false.",
+		Binaries:   []string{"cloud-hypervisor"}, Packages: []string{"cloud-hypervisor"}, TreeFile: "vmm/src/api/openapi/cloud-hypervisor.yaml",
 	},
 	// The mark is that of microsandbox, which has the library linked in.
 	{Name: Libkrun, Class: report.MicroVM, ClassWords: []string{"krun"}, Marks: []string{"msb|_krun"}, TreeFile: "include/libkrun.h"},

@@ -3,9 +3,14 @@
 package suite
 
 import (
+	"os"
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/sandgauge/sandgauge/internal/driver/identify"
+	"github.com/sandgauge/sandgauge/internal/host"
 	"github.com/sandgauge/sandgauge/lab/planted"
 )
 
@@ -50,4 +55,34 @@ func TestKVMFollowUp(t *testing.T) {
 
 	forbidden := decode(t, outcome{stdout: root.sh(t, "SANDGAUGE_NO_KVM=1 sandgauge "+strings.Join(auditArgs("--quick"), " ")+" -- docker run --device /dev/kvm "+image)})
 	forbidden.expect(t, want{"exposure/nested-kvm": "unmeasured", "primitive/dev_kvm": "unmeasured"})
+}
+
+// Kata's shim can be the VMM itself. This one is sleep, holding a real VM.
+func TestKataWithItsVMMBuiltIn(t *testing.T) {
+	const createVM = 0xae01
+	shim := t.TempDir() + "/containerd-shim-kata-v2"
+	root.sh(t, "cp /usr/bin/sleep "+shim)
+	kvm, err := os.OpenFile("/dev/kvm", os.O_RDWR, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer kvm.Close()
+	fd, err := unix.IoctlRetInt(int(kvm.Fd()), createVM)
+	if err != nil {
+		t.Fatal(err)
+	}
+	vm := os.NewFile(uintptr(fd), "vm")
+	defer vm.Close()
+	for name, files := range map[string][]*os.File{"kata": {vm}, "": nil} {
+		cmd := root.command(shim, "600")
+		if cmd.ExtraFiles = files; cmd.Start() != nil {
+			t.Fatal("the shim did not start")
+		}
+		task, _ := host.ReadTask(cmd.Process.Pid)
+		if found := identify.Mediated(host.Tasks{task}); found.Engine.Name != name || len(found.Members) != len(files) {
+			t.Errorf("with %d VMs it is %+v", len(files), found)
+		}
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	}
 }

@@ -69,6 +69,10 @@ func (b *builds) live(ctx context.Context, s *identify.Running, t *evidence.Targ
 	}
 	held := fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), f.Fd())
 	called := calledAs(s.Live)
+	if original := originalOf(s, held); original != "" {
+		t.Running.Replaced, t.Engine = new(false), b.named(ctx, s.Engine.Name, original)
+		return
+	}
 	isRunning := func(path string) bool {
 		st, err := os.Stat(path)
 		return err == nil && os.SameFile(st, running)
@@ -85,7 +89,7 @@ func (b *builds) live(ctx context.Context, s *identify.Running, t *evidence.Targ
 		t.Running.Replaced, t.Engine = new(false), b.named(ctx, s.Engine.Name, called)
 		return
 	case strings.HasPrefix(path, "/memfd:") && called == "", !strings.HasSuffix(path, deleted) && !host.Unlinked(running):
-		t.Running.Unplaced = "the engine runs from a copy, and nothing records its original"
+		t.Running.Unplaced = "the engine runs from a copy, and nothing records its original; put that on the PATH"
 	default:
 		t.Running.Replaced = new(true)
 	}
@@ -101,6 +105,20 @@ func calledAs(t host.Task) string {
 	}
 	if path := identify.LookPath(t, args[0]); filepath.IsAbs(path) {
 		return path
+	}
+	return ""
+}
+
+// originalOf returns the installed file of which a jailed VMM runs a copy, or "".
+// Firecracker's jailer gives the copy to the jailed user, so it must not be run.
+func originalOf(s *identify.Running, copied string) string {
+	if s.Engine.Class != report.MicroVM || s.Live.SharesOurRoot() {
+		return ""
+	}
+	for _, name := range append([]string{filepath.Base(strings.TrimSuffix(s.Live.Exe(), deleted))}, engine.Named(s.Engine.Name).Binaries...) {
+		if path := host.FindProgram(name); sameContent(path, copied) {
+			return path
+		}
 	}
 	return ""
 }

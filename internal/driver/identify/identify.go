@@ -124,8 +124,10 @@ func mediator(t host.Task, family host.Tasks) (driver.Engine, bool) {
 		if path, ok := krun(t); ok {
 			return at(engine.Libkrun, path), true
 		}
-		e := OfProgram(t.Exe())
-		return e, e.Class == report.MicroVM
+		if e := OfProgram(t.Exe()); e.Class == report.MicroVM {
+			return e, true
+		}
+		return proofs{}.holderOfVM(t) // as Kata's shim is, if its VMM is built in
 	}
 	// The sentry's stubs are clones of it. A plain user may not read its
 	// program, which is then that of the runsc above it.

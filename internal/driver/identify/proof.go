@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandgauge/sandgauge/internal/driver"
 	"github.com/sandgauge/sandgauge/internal/engine"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
 
@@ -39,6 +41,16 @@ func (seen proofs) is(path string, k engine.Engine) bool {
 		seen[key] = holdsMarks(io.LimitReader(f, maxProgram), k.Marks)
 	}
 	return seen[key]
+}
+
+// holderOfVM reports whether a process has a virtual machine, and returns the
+// engine that its program is a build of, whatever that is called.
+func (seen proofs) holderOfVM(t host.Task) (driver.Engine, bool) {
+	if !t.HoldsVM() {
+		return driver.Engine{}, false
+	}
+	k := engine.Find(func(k engine.Engine) bool { return k.Class == report.MicroVM && seen.is(t.ExeLink(), k) })
+	return driver.Engine{Name: k.Name, Class: report.MicroVM, Path: t.Exe()}, true
 }
 
 const markChunk = 256 << 10

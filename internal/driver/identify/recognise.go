@@ -169,13 +169,7 @@ func (c *census) vmm(p *process) (driver.Engine, bool) {
 		e.Name, e.Path = engine.Libkrun, path
 		return e, true
 	}
-	if !p.HoldsVM() {
-		return e, false
-	}
-	e.Name = engine.Find(func(k engine.Engine) bool {
-		return k.Class == report.MicroVM && k.Shim == "" && c.proofs.is(p.ExeLink(), k)
-	}).Name
-	return e, true
+	return c.proofs.holderOfVM(p.Task)
 }
 
 // belowMediator adds a descendant of a sentry, a VMM or Kata's shim.
