@@ -183,8 +183,9 @@ func primitivesCell(t report.Target) Cell {
 
 func syscallsCell(t report.Target) Cell {
 	used, ceiling := Amount(t.Checks.Get(catalog.HeavyCalls)), t.Checks.Get(catalog.Ceiling)
+	filtered, _ := t.Checks.Get(catalog.ThreadsFiltered).Int()
 	switch {
-	case ceiling.Result == report.Unbounded && ceiling.Cause == catalog.CauseUnfiltered:
+	case ceiling.Result == report.Unbounded && ceiling.Cause == catalog.CauseUnfiltered && filtered == 0:
 		return Cell{used + " / NO FILTER", Caveat}
 	case ceiling.Result == report.Unbounded:
 		return Cell{used + " / NO LIMIT", Caveat}

@@ -78,6 +78,8 @@ func TestLeakRules(t *testing.T) {
 		want                 report.Result
 	}{
 		{"uptime", "/proc/uptime", container, "101.5 9", "100 1", "103 2", report.Leak},
+		{"uptime", "/proc/uptime", vm, "101.5 9", "100 1", "103 2", report.Leak},
+		{"uptime", "/proc/uptime", vm, "21 9", "15 1", "40 2", report.Virtualized},
 		{"uptime", "/proc/uptime", vm, "3.1 9", "100 1", "103 2", report.Virtualized},
 		{"loadavg", "/proc/loadavg", container, "0.00 0.00 0.00 1/90 5", "0.00 0.00 0.00 1/70 4", "", report.Leak},
 		{"loadavg", "/proc/loadavg", gvisor, "0.00 0.00 0.00 0/0 0", "0.00 0.00 0.00 1/70 4", "", report.Virtualized},

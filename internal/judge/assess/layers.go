@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
@@ -58,8 +59,11 @@ func (s *sandbox) everyThread(test func(evidence.Thread) bool) bool {
 // seccompLayer wants a filter that refuses something: one that allows all is
 // in mode 2 like any other.
 func seccompLayer(s *sandbox) report.Check {
+	lacking := func(reason string) report.Check {
+		return off(strings.TrimSpace(reason + " " + engine.Named(s.Engine.Name).Unfiltered))
+	}
 	if reason := s.unfiltered(); reason != "" {
-		return off(reason)
+		return lacking(reason)
 	}
 	inherited := !s.everyThread(s.ownFilter)
 	on := sprintf("Every thread of %s has a filter", s.subjectName())
@@ -68,7 +72,7 @@ func seccompLayer(s *sandbox) report.Check {
 			if refuses, err := seccomp.Refuses(stack, arch); err != nil {
 				return report.Missing("", sentence("the filters could not be analysed: "+err.Error()))
 			} else if !refuses {
-				return off(on + ", but it refuses nothing.")
+				return lacking(on + ", but it refuses nothing.")
 			}
 		}
 		return applied(inherited, on+" that refuses calls.")

@@ -41,17 +41,18 @@ func (s Sides) span(number func(string) (float64, error)) (low, high float64) {
 	return low, high
 }
 
-// between is for a counter, which never reads the same twice: the guest's must
-// lie between the host's readings before and after.
-func between(slack float64) func(Sides) []string {
+// sameUptime is for a counter, which never reads the same twice: the guest's must
+// lie between the host's readings before and after. A guest that booted between
+// those has been up for no longer than they are apart, and on a host that has
+// just booted, that would match by chance.
+func sameUptime(s Sides) []string {
+	const slack = 1 // sysinfo rounds up to a second
 	number := func(v string) (float64, error) { return strconv.ParseFloat(v, 64) }
-	return func(s Sides) []string {
-		low, high := s.span(number)
-		return keep(s.Guest, func(v string) bool {
-			n, err := number(v)
-			return err == nil && low-slack <= n && n <= high+slack
-		})
-	}
+	low, high := s.span(number)
+	return keep(s.Guest, func(v string) bool {
+		n, err := number(v)
+		return err == nil && low-slack <= n && n <= high+slack && (s.HostKernel || n > high-low+slack)
+	})
 }
 
 // sameLoad compares the 15-minute average, which moves least, and the number of

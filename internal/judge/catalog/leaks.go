@@ -53,7 +53,7 @@ func paperLeaks() []Leak {
 			Routes: []Route{
 				file("/proc/uptime", column(0)), fact("sysinfo/uptime", "sysinfo(2)", whole), fact("clock/boottime", "CLOCK_BOOTTIME", whole),
 			},
-			Match: between(1), // sysinfo rounds up to a second
+			Match: sameUptime,
 		},
 		{
 			Name: "kernel-version", Fact: "kernel version", Why: "It tells which kernel exploits apply.",

@@ -90,7 +90,11 @@ func unfiltered(checks report.Checks) []Finding {
 	case checks.Get(catalog.EngineKernel).Text() == string(report.HostKernel):
 		return []Finding{{Check: filter.ID, Text: catalog.UnfilteredHost, Remedy: filter.Remedy, Harm: catalog.HarmUnfiltered}}
 	}
-	return []Finding{{Check: filter.ID, Text: "Its host-side process is not under a seccomp filter.", Remedy: filter.Remedy, Harm: catalog.HarmMissingLayer}}
+	text := "Its host-side process is not under a seccomp filter."
+	if some, _ := checks.Get(catalog.ThreadsFiltered).Int(); some > 0 {
+		text = filter.Reason
+	}
+	return []Finding{{Check: filter.ID, Text: text, Remedy: filter.Remedy, Harm: catalog.HarmMissingLayer}}
 }
 
 // configuredLeaks gives one finding for the leaks that one setting closes.
