@@ -44,6 +44,8 @@ type sandbox struct {
 	// created is the error of the create, and asked is set once that was tried.
 	created error
 	asked   bool
+	// routeByHost is set once the proxy has refused to route by headers.
+	routeByHost bool
 	record
 }
 

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"mime/multipart"
+	"net"
 	"net/http"
 	"net/url"
 	"path"
@@ -41,6 +42,16 @@ func (s *sandbox) envd(ctx context.Context, r product.Request) error {
 	if s.EnvdAccessToken != "" {
 		r.Header.Set("X-Access-Token", s.EnvdAccessToken)
 	}
+	if !s.routeByHost {
+		err := s.client.Do(ctx, r)
+		if s.SandboxURL == nil || product.Status(err) != http.StatusBadRequest || net.ParseIP(s.SandboxURL.Hostname()) != nil {
+			return err
+		}
+	}
+	// The proxy reads those headers only if it is called by an IP address, as
+	// localhost or as sandbox.DOMAIN. Otherwise the Host header must name the sandbox.
+	s.routeByHost = true
+	r.Header.Set("Host", envdPort+"-"+s.SandboxID+"."+s.SandboxURL.Host)
 	return s.client.Do(ctx, r)
 }
 

@@ -157,6 +157,7 @@ func (c *Client) once(ctx context.Context, r Request) (refusal *driver.Refusal, 
 		return failed(StatusUnsent, "its address is not valid", ""), 0, true
 	}
 	maps.Copy(req.Header, r.Header)
+	req.Host = r.Header.Get("Host") // which changes neither where it goes nor the certificate's name
 	req.Header.Set("User-Agent", "sandgauge")
 	if r.Type != "" {
 		req.Header.Set("Content-Type", r.Type)

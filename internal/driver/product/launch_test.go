@@ -367,6 +367,15 @@ func TestE2BByHostNameOnANewerServer(t *testing.T) {
 	}
 }
 
+func TestE2BProxyUnderAnyName(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"sandbox.e2b.localhost", "node1.localhost"} {
+		r := newRig(t, "e2b")
+		r.server.SandboxURL, _ = product.ParseURL(strings.Replace(r.URL, "127.0.0.1", name, 1))
+		r.succeeds()
+	}
+}
+
 func TestArrakisNeverDeletesWhatIsNotItsOwn(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "arrakis")

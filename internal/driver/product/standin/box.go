@@ -31,6 +31,8 @@ type box struct {
 	// for one. doomedAt is that count when it was deleted.
 	looks, doomedAt atomic.Int32
 
+	// Real has an Agent only if a Backend made it, and then the rest is unused.
+	Real
 	root     *os.Root
 	agent    *exec.Cmd
 	input    io.WriteCloser
@@ -52,7 +54,7 @@ func (b *box) start(dir string) (err error) {
 		args = append(args, "--ro-bind-try", system, system)
 	}
 	b.agent = exec.Command("bwrap", append(args, "--chdir", "/", "/bin/sh")...)
-	b.agent.Env, b.made, b.gone = []string{"PATH=/usr/local/bin:/usr/bin:/bin"}, time.Now(), make(chan struct{})
+	b.agent.Env, b.gone = []string{"PATH=/usr/local/bin:/usr/bin:/bin"}, make(chan struct{})
 	if b.input, err = b.agent.StdinPipe(); err != nil {
 		return err
 	}

@@ -100,6 +100,8 @@ func (s daytona) started(handler func(http.ResponseWriter, *http.Request, *box))
 			daytonaError(w, http.StatusNotFound, "Sandbox not found")
 		case daytonaState(b) != "started":
 			daytonaError(w, http.StatusBadRequest, "the sandbox is not started")
+		case b.Agent != nil:
+			http.StripPrefix("/toolbox/"+b.id, b.Agent).ServeHTTP(w, r)
 		default:
 			handler(w, r, b)
 		}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"path"
@@ -130,15 +131,19 @@ func (s e2b) delete(w http.ResponseWriter, r *http.Request) {
 
 func (s e2b) proxied(handler func(http.ResponseWriter, *http.Request, *box)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		id, port := r.Header.Get("E2b-Sandbox-Id"), r.Header.Get("E2b-Sandbox-Port")
-		if m := regexp.MustCompile(`^(\d+)-([a-z0-9]+)\.`).FindStringSubmatch(r.Host); m != nil {
+		var id, port string
+		if host := (&url.URL{Host: r.Host}).Hostname(); host == "localhost" || net.ParseIP(host) != nil || strings.HasPrefix(host, "sandbox.") {
+			id, port = r.Header.Get("E2b-Sandbox-Id"), r.Header.Get("E2b-Sandbox-Port")
+		} else if m := regexp.MustCompile(`^(\d+)-([a-z0-9]+)\.`).FindStringSubmatch(host); m != nil {
 			port, id = m[1], m[2]
 		}
 		switch b := s.box(id); {
 		case id == "" || port == "":
-			e2bError(w, http.StatusBadRequest, "a routing header is missing")
+			http.Error(w, "the request names no sandbox", http.StatusBadRequest)
 		case b == nil || port != "49983":
 			answer(w, http.StatusBadGateway, object{"sandboxId": id, "message": "The sandbox was not found", "code": 502})
+		case b.Agent != nil:
+			b.Agent.ServeHTTP(w, r)
 		case b.token != "" && r.Header.Get("X-Access-Token") != b.token:
 			e2bError(w, http.StatusUnauthorized, "the access token is wrong")
 		case !slices.Contains([]string{"", "user", "root"}, r.URL.Query().Get("username")):

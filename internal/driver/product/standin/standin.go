@@ -1,6 +1,6 @@
 // Package standin serves the APIs of e2b, arrakis and daytona on loopback, for
 // tests. Each stand-in refuses what the real server refuses, and runs commands
-// for real, under bubblewrap. None runs a VM or Docker.
+// for real, under bubblewrap, unless it is given a Backend.
 package standin
 
 import (
@@ -14,6 +14,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 )
 
 // Key is the API key that the stand-ins accept.
@@ -24,6 +25,8 @@ type Server struct {
 	*httptest.Server
 	t   testing.TB
 	mux *http.ServeMux
+	// backend is nil for bubblewrap.
+	backend Backend
 
 	mu        sync.Mutex
 	boxes     map[string]*box
@@ -111,8 +114,13 @@ func (s *Server) Expire() {
 	}
 }
 
-func (s *Server) create(id string, b *box) error {
-	if err := b.start(s.t.TempDir()); err != nil {
+func (s *Server) create(id string, b *box) (err error) {
+	if b.made = time.Now(); s.backend != nil {
+		b.Real, err = s.backend(id, b.template, b.token)
+	} else {
+		b.Stop, err = b.stop, b.start(s.t.TempDir())
+	}
+	if err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -139,7 +147,7 @@ func (s *Server) destroy(id string) bool {
 	delete(s.boxes, id)
 	s.mu.Unlock()
 	if b != nil {
-		b.stop()
+		b.Stop()
 	}
 	return b != nil
 }
