@@ -33,7 +33,8 @@ apiserver() { start /opt/kube/kube-apiserver --etcd-servers http://127.0.0.1:237
   --allow-privileged --kubelet-preferred-address-types Hostname --enable-priority-and-fairness=false; apiserver=$!; }
 apiserver
 
-# The handler runsc does not start: Debian has no shim for it.
+# The handler runsc does not start: Debian has no shim for it. The handler gvisor
+# needs the folder of programs.
 cat >containerd.toml <<END
 version = 2
 root = "/var/lib/kube-containerd"
@@ -46,6 +47,7 @@ cni = { bin_dir = "/usr/lib/cni", conf_dir = "$PWD/cni" }
 runc = { runtime_type = "io.containerd.runc.v2" }
 crun = { runtime_type = "io.containerd.runc.v2", options = { BinaryName = "/usr/bin/crun" } }
 runsc = { runtime_type = "io.containerd.runsc.v1" }
+gvisor = { runtime_type = "io.containerd.runsc.v1", runtime_path = "/opt/programs/gvisor/containerd-shim-runsc-v1", options = { TypeUrl = "io.containerd.runsc.v1.options", ConfigPath = "/etc/docker/gvisor.toml" } }
 END
 cat >cni/pods.conflist <<END
 {"cniVersion": "0.4.0", "name": "pods", "plugins": [{"type": "ptp", "ipam": {"type": "host-local", "subnet": "10.88.0.0/24"}}]}

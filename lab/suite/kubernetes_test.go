@@ -65,7 +65,7 @@ func TestKubernetes(t *testing.T) {
 	for _, part := range []struct {
 		name string
 		test func(*testing.T)
-	}{{"fleet", fleetOfClasses}, {"manifest", podOfManifest}, {"no reader", podWithoutReader}, {"Ctrl-C", interruptedFleet}} {
+	}{{"fleet", fleetOfClasses}, {"manifest", podOfManifest}, {"no reader", podWithoutReader}, {"Ctrl-C", interruptedFleet}, {"real gVisor", podUnderGVisor}} {
 		t.Run(part.name, func(t *testing.T) {
 			part.test(t)
 			if left := root.sh(t, asAdmin+"kubectl get jobs,pods --all-namespaces --output=name"); left != "" {
