@@ -323,15 +323,13 @@ func (s *solver) causes(surfaces []Surface) []Cause {
 }
 
 // ignoresArch asks whether calls get through both from the 32-bit architecture,
-// where the same numbers mean other syscalls, and from one that does not exist.
+// where the same numbers mean other syscalls, and from one that does not exist,
+// by way of a filter that does not tell them from native calls.
 func (s *solver) ignoresArch(native Arch) Reach {
 	family := native.Family()
-	result := Sometimes
-	for _, audit := range []uint32{0, family[len(family)-1].Audit()} {
-		q := func(_ *machine, in *input) bdd.Node {
-			in[wordArch] = constant(audit)
-			return bdd.True
-		}
+	result, compat := Sometimes, family[len(family)-1].Audit()
+	for _, audit := range []uint32{0, compat} {
+		q := from(audit)
 		switch s.ask(q).reach() {
 		case Never:
 			return Never
@@ -341,5 +339,31 @@ func (s *solver) ignoresArch(native Arch) Reach {
 			}
 		}
 	}
-	return result
+	for _, filter := range s.stack {
+		if !s.tellsApart(filter, native.Audit(), compat) {
+			return result
+		}
+	}
+	return Never
+}
+
+// from asks about every call with the given audit value.
+func from(audit uint32) question {
+	return func(_ *machine, in *input) bdd.Node {
+		in[wordArch] = constant(audit)
+		return bdd.True
+	}
+}
+
+// tellsApart reports whether a filter is shown to let different calls through on
+// two architectures.
+func (s *solver) tellsApart(filter program, one, other uint32) bool {
+	defer func(whole []program) { s.stack = whole }(s.stack)
+	s.stack = []program{filter} // on the whole stack's budget
+	var theirs bdd.Node
+	ours := s.ask(func(m *machine, in *input) bdd.Node {
+		theirs = m.passes(s.stack, in, from(other)(m, in))
+		return from(one)(m, in)
+	})
+	return ours.exact() && ours.pass != theirs
 }

@@ -67,6 +67,9 @@ func TestUnbounded(t *testing.T) {
 		"x32 open":             {checked(append(x32Is(Allow), allowRead...)...), []Cause{X32Open}, true},
 		"no check":             {assemble(append([]ins{load(0)}, allowRead...)...), []Cause{NoArchCheck}, true},
 		"i386 open":            {assemble(append([]ins{load(1), ifEqual(0x40000003, 0, 1), ret(Allow), ret(Trap)}, ret(Trap))...), []Cause{I386Open}, true},
+		"others let through":   {assemble(append([]ins{load(1), ifEqual(AMD64.Audit(), 1, 0), ret(Allow), load(0)}, allowRead...)...), []Cause{I386Open}, true},
+		"tested to no effect":  {assemble(append([]ins{load(1), ifEqual(AMD64.Audit(), 0, 0), load(0)}, allowRead...)...), []Cause{NoArchCheck}, true},
+		"one of two tests it":  {slices.Concat(assemble(append([]ins{load(0)}, allowRead...)...), assemble(load(1), ifEqual(AMD64.Audit(), 0, 1), ret(eperm), ret(Allow))), []Cause{NoArchCheck}, true},
 		"logs by default":      {assemble(ret(Log)), []Cause{AllowsByDefault, X32Open, I386Open, NoArchCheck}, false},
 		"open for one cookie":  {checked(load(14), ifEqual(0xc00c1e, 0, 1), ret(Allow), ret(eperm)), []Cause{AllowsByDefault, X32Open}, true},
 		"closed by the second": {slices.Concat(assemble(ret(Allow)), checked(allowRead...)), nil, true},
@@ -195,7 +198,6 @@ func TestFaults(t *testing.T) {
 	for want, stack := range map[string]Stack{
 		"instruction 0 (byte 0): the filter is empty":                   {nil},
 		"instruction 1 (byte 8): truncated after 3":                     {longest[:11]},
-		"instruction 4096 (byte 32768): the filter has 4097":            {slices.Concat(longest, longest[:8])},
 		"instruction 1 (byte 8): jumps past the end, to instruction 3":  assemble(load(0), ifEqual(0, 0, 1), ret(Allow)),
 		"instruction 0 (byte 0): the last instruction is not a return":  assemble(load(0)),
 		"filter 2, instruction 0 (byte 0): opcode 0x0094":               slices.Concat(assemble(ret(Allow)), assemble(ins{Op: 0x94, K: 2}, ret(Allow))),

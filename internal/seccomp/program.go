@@ -16,6 +16,14 @@ const (
 
 const instructionSize = 8
 
+// CheckLength returns a *Fault if the kernel would refuse a filter as too long.
+func CheckLength(filter []byte) error {
+	if n := len(filter) / instructionSize; n > MaxInstructions {
+		return &Fault{Instruction: MaxInstructions, Problem: fmt.Sprintf("the filter has %d instructions, and the kernel's limit is %d", n, MaxInstructions)}
+	}
+	return nil
+}
+
 // Stack holds the filters of one thread, oldest first. Each is an array of
 // struct sock_filter in native byte order. An empty Stack filters nothing.
 type Stack [][]byte
@@ -151,14 +159,13 @@ func decodeStack(stack Stack) ([]program, error) {
 	return programs, nil
 }
 
-// decode accepts what bpf_check_classic and seccomp_check_filter accept.
+// decode accepts what bpf_check_classic and seccomp_check_filter accept, at any
+// length: a profile's model is longer than the filter that a runtime makes of it.
 func decode(raw []byte) (program, *Fault) {
 	n := len(raw) / instructionSize
 	switch rest := len(raw) % instructionSize; {
 	case len(raw) == 0:
 		return nil, &Fault{Problem: "the filter is empty"}
-	case n > MaxInstructions:
-		return nil, &Fault{Instruction: MaxInstructions, Problem: fmt.Sprintf("the filter has %d instructions, and the kernel's limit is %d", n, MaxInstructions)}
 	case rest != 0:
 		return nil, &Fault{Instruction: n, Problem: fmt.Sprintf("truncated after %d of its %d bytes", rest, instructionSize)}
 	}

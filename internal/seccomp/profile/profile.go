@@ -54,7 +54,8 @@ type Profile struct {
 	Overlapping []string
 }
 
-// Parse reads a file in any of the formats. A raw filter is not validated here.
+// Parse reads a file in any of the formats. Of a raw filter, only the length is
+// validated here.
 func Parse(data []byte, opts Options) (*Profile, error) {
 	if _, err := capabilities(nil, opts.Caps); err != nil {
 		return nil, err
@@ -76,6 +77,9 @@ func parse(data []byte, opts Options) (*Profile, error) {
 	case bytes.IndexByte(text, 0) < 0 && utf8.Valid(text) && len(data) >= 8:
 		return nil, errors.New("this is text, but not a JSON object; expected a JSON profile or binary BPF")
 	default:
+		if err := seccomp.CheckLength(data); err != nil {
+			return nil, err
+		}
 		return &Profile{Format: RawBPF, Filters: []seccomp.Named{{Name: "filter", Stack: seccomp.Stack{data}}}}, nil
 	}
 	// Go matches keys as the runtimes do: without regard to case.

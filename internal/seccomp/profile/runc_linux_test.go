@@ -141,3 +141,24 @@ func TestRulePrecedenceAgreesWithRunc(t *testing.T) {
 		}})
 	}
 }
+
+func TestLongProfilesAgreeWithRunc(t *testing.T) {
+	for count, arches := range map[uint64][]specs.Arch{900: {specs.ArchX86, specs.ArchX32}, 2500: nil} {
+		rules := &specs.LinuxSeccomp{DefaultAction: specs.ActAllow, Architectures: arches}
+		for i := range count {
+			request := specs.LinuxSeccompArg{Index: 1, Value: 0x40086000 + 7*i, Op: specs.OpEqualTo}
+			rules.Syscalls = append(rules.Syscalls, specs.LinuxSyscall{Names: []string{"ioctl"}, Action: specs.ActErrno, Args: []specs.LinuxSeccompArg{request}})
+		}
+		config, loaded := loadedByRunc(t, rules)
+		p, err := Parse(config, amd64)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for request := uint64(0x40086000); request < 0x40086000+8*count; request += 400 {
+			want, _ := seccomp.Decide(loaded, seccomp.AMD64, "ioctl", 0, request)
+			if got, err := seccomp.Decide(p.Filters[0].Stack, seccomp.AMD64, "ioctl", 0, request); err != nil || got != want {
+				t.Errorf("%d rules, request %#x: got %v, %v, and runc's filter gives %v", count, request, got, err, want)
+			}
+		}
+	}
+}
