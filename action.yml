@@ -24,10 +24,10 @@ inputs:
     description: If true, launch once, with no tracing and no stacking.
     default: "false"
   update-database:
-    description: If true, fetch the newest advisories first.
+    description: If true, fetch the newest advisories first. If that fails, the audit still runs, and cannot pass.
     default: "false"
   sudo:
-    description: If true, audit as root, which measures more.
+    description: If true, audit as root, which measures more. The step's environment is kept.
     default: "true"
   summary:
     description: If true, add the report to the job summary.
@@ -78,9 +78,10 @@ runs:
         program=$RUNNER_TEMP/sandgauge
         audit=("$program")
         if [ "$SUDO" = true ] && [ "$(id -u)" != 0 ]; then
-          audit=(sudo --preserve-env=SANDGAUGE_NO_KVM,GITHUB_TOKEN env "PATH=$PATH" "$program")
+          # The whole environment goes along: it chooses the advisories, the daemon and
+          # the cluster, and the sandbox inherits it. sudo-rs takes only a list.
+          audit=(sudo "--preserve-env=$(compgen -e | paste -sd,)" env "PATH=$PATH" "$program")
         fi
-        if [ "$UPDATE" = true ]; then "${audit[@]}" db update; fi
 
         out=$(mktemp -d "$RUNNER_TEMP/report.XXXXXX")
         read -r -d '' -a targets <<<"$TARGETS" || true
@@ -95,8 +96,17 @@ runs:
         token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
         echo "::stop-commands::$token"
         trap 'echo "::$token::"' EXIT
+        stale=
+        if [ "$UPDATE" = true ] && ! "$program" db update; then
+          stale="The advisories could not all be updated, so this audit may lack the newest."
+        fi
         code=0
         "${audit[@]}" || code=$?
+        if [ -n "$stale" ]; then
+          echo "$stale"
+          if [ "$SUMMARY" = true ]; then printf '**%s**\n\n' "$stale" >>"$GITHUB_STEP_SUMMARY"; fi
+          if [ "$code" = 0 ]; then code=3; fi
+        fi
         echo "exit-code=$code" >>"$GITHUB_OUTPUT"
 
         if [ -s "$out/report.json" ]; then

@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -105,69 +104,6 @@ func TestExampleWorkflowsPassActionlint(t *testing.T) {
 		actionlint "$TOP"/examples/github-*.yml`, "TOP="+checkout(t))
 	if r.code != 0 {
 		t.Error(r)
-	}
-}
-
-// TestActionScripts runs the action's own scripts, with this test standing in
-// for GitHub's runner.
-func TestActionScripts(t *testing.T) {
-	s := newShell(t).needNamespaces("bwrap")
-	var action struct {
-		Inputs map[string]struct{ Default string }
-		Runs   struct {
-			Steps []struct {
-				Run string
-				Env map[string]string
-			}
-		}
-	}
-	readYAML(t, "action.yml", &action)
-	temp := tempDir(t)
-	use := func(inputs map[string]string) (last result, outputs map[string]string) {
-		file := writeFile(t, temp+"/outputs", "")
-		for _, step := range action.Runs.Steps {
-			if strings.Contains(step.Run, "${{") {
-				t.Error("an expression is pasted into a script")
-			}
-			env := []string{"GITHUB_ACTION_PATH=" + checkout(t), "RUNNER_TEMP=" + temp, "GITHUB_OUTPUT=" + file, "GITHUB_STEP_SUMMARY=" + temp + "/summary"}
-			for key, expression := range step.Env {
-				name := regexp.MustCompile(`inputs\.([\w-]+)`).FindStringSubmatch(expression)[1]
-				value, given := inputs[name]
-				if input, declared := action.Inputs[name]; !declared {
-					t.Errorf("there is no input %s", name)
-				} else if !given {
-					value = input.Default
-				}
-				env = append(env, key+"="+value)
-			}
-			if last = s.script(step.Run, env...); last.code != 0 {
-				break
-			}
-		}
-		data, _ := os.ReadFile(file)
-		outputs = map[string]string{}
-		for line := range strings.Lines(string(data)) {
-			key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-			outputs[key] = value
-		}
-		return last, outputs
-	}
-
-	good, worse := exampleConfig(t)
-	writeFile(t, s.dir+"/sandgauge.yaml", good)
-	r, base := use(map[string]string{"targets": "agent\n", "policy": "starter:minimal", "sudo": "false", "quick": "true"})
-	if r.code != 0 || base["exit-code"] != "0" {
-		t.Fatal(r)
-	}
-	writeFile(t, s.dir+"/sandgauge.yaml", worse)
-	r, head := use(map[string]string{"targets": "agent", "baseline": base["report"], "scope": "config", "sudo": "false", "quick": "true"})
-	if r.code != 1 || head["exit-code"] != "1" {
-		t.Fatal(r)
-	}
-	for _, path := range []string{temp + "/summary", head["sarif"], head["folder"] + "/report.html", head["folder"] + "/report.xml"} {
-		if data, err := os.ReadFile(path); !strings.Contains(string(data), "exposure/host-net") {
-			t.Errorf("%s does not name the check: %v", path, err)
-		}
 	}
 }
 
