@@ -18,9 +18,9 @@ import (
 	"time"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
+	"github.com/sandgauge/sandgauge/internal/format/wire"
 	"github.com/sandgauge/sandgauge/internal/host"
 	"github.com/sandgauge/sandgauge/internal/host/scratch"
-	"github.com/sandgauge/sandgauge/internal/text/bounded"
 )
 
 const (
@@ -62,7 +62,13 @@ func Run(ctx context.Context, job *driver.Job, c Command) error {
 		return err
 	}
 	l.supervise(ctx)
-	return l.finish()
+	err = l.finish()
+	select {
+	case <-l.flooded:
+		return wire.ErrFlood
+	default:
+		return err
+	}
 }
 
 type launch struct {
@@ -73,17 +79,17 @@ type launch struct {
 	seen map[int]uint64
 
 	stdin, stdout, stderr *os.File
-	errorText             bounded.Tail
+	errorText             errorOutput
 	streams               sync.WaitGroup
-	// exited, silent and refused are closed when the launcher has exited, its
-	// output has ended, and the job has refused more of it.
-	exited, silent, refused chan struct{}
+	// These are closed when the launcher has exited, its output has ended, the job
+	// has refused more of it, and its error output is over the limit.
+	exited, silent, refused, flooded chan struct{}
 }
 
 func start(job *driver.Job, c Command) (*launch, error) {
 	l := &launch{
 		job: job, command: c, cmd: exec.Command(c.Argv[0], c.Argv[1:]...), seen: map[int]uint64{},
-		exited: make(chan struct{}), silent: make(chan struct{}), refused: make(chan struct{}),
+		exited: make(chan struct{}), silent: make(chan struct{}), refused: make(chan struct{}), flooded: make(chan struct{}),
 	}
 	// These are pipes whatever our own streams are: runsc writes a regular
 	// file from its start, and a sandbox must never get our terminal.
@@ -114,7 +120,11 @@ func start(job *driver.Job, c Command) (*launch, error) {
 		return nil, fmt.Errorf("it could not be started: %w", err)
 	}
 
-	l.streams.Go(func() { _, _ = io.Copy(&l.errorText, l.stderr) })
+	l.streams.Go(func() {
+		if _, err := io.Copy(&l.errorText, l.stderr); errors.Is(err, wire.ErrFlood) {
+			close(l.flooded)
+		}
+	})
 	l.streams.Go(func() {
 		if _, err := io.Copy(job.Output, l.stdout); err != nil {
 			close(l.refused)
@@ -176,6 +186,8 @@ func (l *launch) supervise(ctx context.Context) {
 			return
 		case <-l.refused:
 			return
+		case <-l.flooded:
+			return
 		case <-ctx.Done():
 			return
 		}
@@ -225,12 +237,12 @@ func (l *launch) finish() error {
 	case <-l.exited:
 		_ = l.cmd.Wait() // the state below says it all
 	case <-time.After(exitGrace):
-		return &driver.Exit{Status: fmt.Sprintf("process %d cannot be stopped", l.cmd.Process.Pid), Stderr: l.errorText}
+		return &driver.Exit{Status: fmt.Sprintf("process %d cannot be stopped", l.cmd.Process.Pid), Stderr: l.errorText.tail}
 	}
 	if l.cmd.ProcessState.Success() {
 		l.job.Dir.Undone()
 	}
-	return &driver.Exit{Status: l.cmd.ProcessState.String(), Stderr: l.errorText}
+	return &driver.Exit{Status: l.cmd.ProcessState.String(), Stderr: l.errorText.tail}
 }
 
 func closeAll(files ...*os.File) {

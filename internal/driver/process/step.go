@@ -14,6 +14,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
+	"github.com/sandgauge/sandgauge/internal/format/wire"
 	"github.com/sandgauge/sandgauge/internal/host/scratch"
 	"github.com/sandgauge/sandgauge/internal/text/bounded"
 )
@@ -30,7 +31,7 @@ func Step(ctx context.Context, argv []string, stdin io.Reader) (string, error) {
 func step(ctx context.Context, argv []string, stdin io.Reader, start func(*exec.Cmd) error) (string, error) {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	stdout := bounded.Whole{Limit: maxAnswer}
-	var stderr bounded.Tail
+	var stderr errorOutput
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &stdout, &stderr
 	// In its own session it has no terminal to prompt on, and Ctrl-C reaches it
 	// only through ctx.
@@ -46,10 +47,25 @@ func step(ctx context.Context, argv []string, stdin io.Reader, start func(*exec.
 		return "", fmt.Errorf("it could not be started: %w", err)
 	case stdout.Over:
 		return "", fmt.Errorf("the launcher printed more than %d MiB", maxAnswer>>20)
+	case stderr.total > wire.MaxStream:
+		return "", wire.ErrFlood
 	case !cmd.ProcessState.Success():
-		return "", &driver.Exit{Status: cmd.ProcessState.String(), Stderr: stderr}
+		return "", &driver.Exit{Status: cmd.ProcessState.String(), Stderr: stderr.tail}
 	}
 	return strings.TrimSpace(string(stdout.Data)), nil
+}
+
+// errorOutput keeps the end of a command's error output, and refuses a flood.
+type errorOutput struct {
+	tail  bounded.Tail
+	total int
+}
+
+func (e *errorOutput) Write(p []byte) (int, error) {
+	if e.total += len(p); e.total > wire.MaxStream {
+		return 0, wire.ErrFlood
+	}
+	return e.tail.Write(p)
 }
 
 // settleLimit is how long a Make may go on after it was called off.

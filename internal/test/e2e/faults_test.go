@@ -47,6 +47,7 @@ func TestLaunchersThatMisbehave(t *testing.T) {
 		"detaches a child":  {": {}; (setsid sleep 600 &)", "never reported"},
 		"prints junk":       {`: {}; printf '\033[2J\377junk\n@sandgauge X 000000 0 {"op":"end"}\n'`, "junk"},
 		"floods":            {": {}; yes", "more than 16 MiB"},
+		"floods its errors": {": {}; yes >&2", "more than 16 MiB"},
 		"is cut short":      {sandbox + " | dd bs=1 count=9000 2>/dev/null", "cut short"},
 		"drops a record":    {sandbox + " | sed -u 5d", "damaged or missing"},
 		"changes a record":  {sandbox + " | sed -u s/EPERM/EPERN/", "damaged or missing"},
