@@ -28,7 +28,7 @@ func Gate(r *report.Report, p *Policy, today report.Date) *report.Gate {
 }
 
 func (p *Policy) judgeTargets(g *report.Gate, r *report.Report) {
-	used := make([]bool, len(p.sections))
+	used, asked := make([]bool, len(p.sections)), false
 	for _, t := range r.Targets {
 		var sections []section
 		for i, s := range p.sections {
@@ -37,7 +37,9 @@ func (p *Policy) judgeTargets(g *report.Gate, r *report.Report) {
 			}
 		}
 		list := judgeTarget(t, sections)
-		if g.Requirements = append(g.Requirements, list...); len(list) == 0 && r.Diff == nil {
+		asked, g.Requirements = asked || len(list) > 0, append(g.Requirements, list...)
+		// Beside a baseline, a policy may be there only for its waivers.
+		if len(list) == 0 && (r.Diff == nil || len(p.sections) > 1) {
 			g.Warnings = append(g.Warnings, "The policy asks nothing of "+t.Name+".")
 		}
 	}
@@ -48,7 +50,14 @@ func (p *Policy) judgeTargets(g *report.Gate, r *report.Report) {
 				Found: "not in the report", Required: "a result",
 				Remedy: "Audit it, fix its name in the policy, or set optional: true there.",
 			})
+			asked = true
 		}
+	}
+	if !asked && r.Diff == nil {
+		g.Requirements = append(g.Requirements, report.Requirement{
+			Check: report.GateTarget, Status: report.Unproven, Origin: report.FromPolicy,
+			Found: "no rule for any target", Required: "a rule", Remedy: "Add a rule, or fix the names under targets.",
+		})
 	}
 }
 

@@ -100,14 +100,15 @@ func (ps *parser) override(name string, v yamlfile.Value) (section, error) {
 }
 
 func (ps *parser) sectionFields(s *section) fields {
+	lines := map[string]int{}
 	results := func(prefix string) func(yamlfile.Value) error {
 		return func(v yamlfile.Value) error {
 			return v.Each(func(key string, v yamlfile.Value) error {
 				a, err := ps.allowance(prefix+strings.TrimPrefix(key, prefix), v)
-				if i := slices.IndexFunc(s.results, func(b allowance) bool { return b.pattern == a.pattern }); err == nil && i >= 0 {
-					err = v.Errorf("%s already has a rule on line %d", a.pattern, s.results[i].line)
+				if first, repeated := lines[a.pattern]; err == nil && repeated {
+					err = v.Errorf("%s already has a rule on line %d", a.pattern, first)
 				}
-				s.results = append(s.results, a)
+				lines[a.pattern], s.results = a.line, append(s.results, a)
 				return err
 			})
 		}

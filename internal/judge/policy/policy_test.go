@@ -96,7 +96,7 @@ func TestRules(t *testing.T) {
 		{"engine: {name: gvisor, min-version: 1.2}", leak, unproven},
 		{"engine: [{name: runc, min-version: 1.10}]", report.Measure("engine/name", "crun", ""), failed},
 		{"engine: [runc, gvisor]", leak, passed},
-		{"max-database-age: 7d", leak, passed},
+		{"max-database-age: 7d\nchecks: {leak/uptime: leak}", leak, passed},
 		{"max-database-age: 6", leak, failed},
 		{"checks: {leak/uptime: virtualized}\ntargets: {a: {checks: {leak/*: leak}}}", leak, passed},
 		{"targets: {a: {checks: {leak/*: leak}}, '*': {checks: {leak/uptime: virtualized}}}", leak, passed},
@@ -326,4 +326,18 @@ func FuzzParse(f *testing.F) {
 			t.Error("a report with no result passed")
 		}
 	})
+}
+
+func TestAPolicyThatAsksNothingOfAnyTarget(t *testing.T) {
+	const fresh = "max-database-age: 9999\n"
+	for text, want := range map[string]report.Status{
+		fresh:                                   unproven,
+		fresh + "checks: {leak/*: any}":         unproven,
+		fresh + "checks: {leak/*: virtualized}": passed,
+		fresh + "targets: {b: {optional: true, checks: {leak/*: virtualized}}}": unproven,
+	} {
+		if g := gate(t, text, fake.Of(fake.Clean("a"))); g.Status != want {
+			t.Errorf("%q: %+v", text, g)
+		}
+	}
 }

@@ -11,7 +11,8 @@ import (
 // Nearest returns the valid name closest to word, or "" if there are none.
 // A name that starts with the word wins over one that is merely similar.
 func Nearest[Name ~string](word string, valid []Name) Name {
-	word = strings.ToLower(word)
+	const longest = 100 // the distance takes time in proportion
+	word = strings.ToLower(word[:min(len(word), longest)])
 	nearest, least := Name(""), 0
 	for _, name := range valid {
 		lower := strings.ToLower(string(name))
