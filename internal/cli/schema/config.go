@@ -11,17 +11,21 @@ import (
 )
 
 var keyDescriptions = map[string]string{
-	"driver":   "The built-in target whose way of launching this one uses.",
-	"launch":   "The line that starts the sandbox. {} stands for the probe's path.",
-	"flags":    "Flags that are added to the driver's own.",
-	"path":     "The engine's program.",
-	"kernel":   "The image of the guest's kernel.",
-	"image":    "The image to start.",
-	"runtime":  "The runtime that the daemon is asked for.",
-	"oci":      "Settings for the bundle's config.json.",
-	"url":      "The address of the product's API.",
-	"workload": "The command whose system calls are counted.",
-	"timeout":  "How long to wait for the target, such as 30s or 2m.",
+	"driver":  "The built-in target whose way of launching this one uses.",
+	"launch":  "The line that starts the sandbox. {} stands for the probe's path.",
+	"flags":   "Flags that are added to the driver's own.",
+	"path":    "The engine's program.",
+	"kernel":  "The image of the guest's kernel.",
+	"image":   "The image to start.",
+	"runtime": "The runtime that the daemon is asked for.",
+	"patch":   "A JSON merge patch (RFC 7386) for the bundle's config.json.",
+	"jailer":  "The line that starts Firecracker's jailer.",
+	"url":     "The address of the product's API.",
+	"timeout": "How long to wait for the target, such as 30s or 2m.",
+
+	"sandbox-url": "The address at which the product's sandboxes are reached.",
+	"ca":          "A file of certificates to trust for the product's API.",
+	"readings":    "A file that sandgauge readings saved on the product's host.",
 
 	"runtime-class": "The pod's RuntimeClass.",
 	"namespace":     "The namespace in which the pod runs.",
