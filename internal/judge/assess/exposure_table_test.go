@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/format/wire"
 	"github.com/sandgauge/sandgauge/internal/judge/assess"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
@@ -158,11 +159,11 @@ func TestADeepPathIsNamedOnlyOnRequest(t *testing.T) {
 
 func TestAFailedLaunchKeepsOnlyItsBadNews(t *testing.T) {
 	target := assess.Target(container(sharing("pid"), hostFile("/etc/machine-id", "0123456789"), func(ev *evidence.Target) {
-		ev.Private = []string{"hunter2"}
-		ev.Failure = &evidence.Failure{Cause: "it died", Output: "hunter2 on 0123456789"}
+		ev.Settings = report.SettingsOurs
+		ev.Failure = &evidence.Failure{Cause: "it died", Output: "no luck on 0123456789"}
 	}), options)
 	expect(t, target, "exposure/host-pid=grave", "exposure/home=unmeasured", "layer/seccomp=unmeasured", "matrix/escape=does-not-qualify", "matrix/recon=unmeasured")
-	if want := "It died: [hidden] on [hidden]."; target.Error != want {
+	if want := "It died: no luck on [hidden]."; target.Error != want {
 		t.Errorf("want %q, got %q", want, target.Error)
 	}
 }

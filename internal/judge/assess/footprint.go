@@ -29,7 +29,7 @@ func (s *sandbox) workloadFailure(names ...string) string {
 		r, _ := s.Guest.Get(wire.Step{Op: wire.Workload, Arg: name})
 		for _, item := range r.Items {
 			if !item.OK() {
-				return s.scrub(item.Untried)
+				return s.workloadWords(name, item.Untried)
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
@@ -106,32 +105,3 @@ func (s *sandbox) isolated() bool {
 	return root == nil || own == nil || root.Dev != own.Dev || root.Ino != own.Ino ||
 		s.ownFilter(s.subject.Threads[0]) || s.subject.Threads[0].Label != s.selfThread().Label
 }
-
-// failure returns the target's error, without what a report must not hold.
-func (s *sandbox) failure() string {
-	if s.Failure == nil {
-		return ""
-	}
-	f := *s.Failure
-	f.Output = s.scrub(f.Output)
-	return strings.TrimSpace(sentence(f.Error()) + " " + f.Advice)
-}
-
-// scrub takes out of a sandbox's words what a report must not hold.
-func (s *sandbox) scrub(text string) string {
-	if s.showValues {
-		return text
-	}
-	private := slices.Concat(s.Private, s.hostSecrets())
-	slices.SortStableFunc(private, func(a, b string) int { return len(b) - len(a) })
-	var pairs []string
-	for _, word := range private {
-		if len(word) >= minSecret {
-			pairs = append(pairs, word, "[hidden]")
-		}
-	}
-	return strings.NewReplacer(pairs...).Replace(text)
-}
-
-// minSecret keeps words such as "1" or "run" from being cut out of a message.
-const minSecret = 5
