@@ -6,6 +6,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"reflect"
 	"regexp"
@@ -252,7 +253,7 @@ type sarifRun struct {
 		RuleID, Level       string
 		RuleIndex           int
 		Message             sarifText
-		PartialFingerprints struct{ PrimaryLocationLineHash string }
+		PartialFingerprints map[string]string
 		Locations           []struct {
 			PhysicalLocation struct {
 				ArtifactLocation struct{ URI string }
@@ -286,8 +287,8 @@ func sarifOf(t *testing.T, r *report.Report, opt render.Options) sarifRun {
 	}
 	seen := map[string]bool{"": true}
 	for _, result := range run.Results {
-		at, hash := result.Locations[0].PhysicalLocation, result.PartialFingerprints.PrimaryLocationLineHash
-		if seen[hash] || rules[result.RuleIndex].ID != result.RuleID || result.Message.Text == "" || at.ArtifactLocation.URI == "" ||
+		at, hash := result.Locations[0].PhysicalLocation, result.PartialFingerprints["sandgaugeFinding/v1"]
+		if seen[hash] || len(result.PartialFingerprints) != 1 || rules[result.RuleIndex].ID != result.RuleID || result.Message.Text == "" || at.ArtifactLocation.URI == "" ||
 			min(at.Region.StartLine, at.Region.StartColumn, at.Region.EndLine, at.Region.EndColumn) < 1 {
 			t.Fatalf("%+v", result)
 		}
@@ -311,7 +312,10 @@ func TestSARIF(t *testing.T) {
 		}
 		return got
 	}
-	want := []string{"error leak/hostname-cmd ci/my%20policy.yaml:1", "error exposure/home ci/my%20policy.yaml:1", "note leak/uptime ci/my%20policy.yaml:1"}
+	want := []string{"error leak/hostname-cmd ci/my%20policy.yaml:1", "error exposure/home ci/my%20policy.yaml:1"}
+	if log := rendered(t, render.SARIF, everyOutcome(t), render.Options{}); !strings.Contains(log, "leak/uptime") {
+		t.Error("the waived failure is not among the notifications")
+	}
 	if got := list(render.Options{PolicyPath: "ci/my policy.yaml"}); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
@@ -325,7 +329,7 @@ func TestSARIF(t *testing.T) {
 	leak.Reason = "Other words."
 	later := fake.Of(fake.Clean("b", leak), fake.Clean("a", leak))
 	later.AsOf, later.Tool = fake.Day("2026-07-01"), "2.0.0"
-	if after := sarifOf(t, later, render.Options{}); after.Results[1].PartialFingerprints != before.Results[0].PartialFingerprints {
+	if after := sarifOf(t, later, render.Options{}); !maps.Equal(after.Results[1].PartialFingerprints, before.Results[0].PartialFingerprints) {
 		t.Error("the fingerprint moved")
 	}
 }

@@ -16,6 +16,10 @@ import (
 // mostAlerts is the most results that GitHub code scanning takes in one run.
 const mostAlerts = 25_000
 
+// fingerprintKey is our own. GitHub's upload works out primaryLocationLineHash from
+// the file, and warns of any other value there.
+const fingerprintKey = "sandgaugeFinding/v1"
+
 // The levels of SARIF, gravest first.
 var levels = []string{"error", "warning", "note"}
 
@@ -49,13 +53,12 @@ type sarifLocation struct {
 }
 
 type sarifResult struct {
-	RuleID       string              `json:"ruleId"`
-	RuleIndex    int                 `json:"ruleIndex"`
-	Level        string              `json:"level"`
-	Message      sarifText           `json:"message"`
-	Locations    []sarifLocation     `json:"locations"`
-	Fingerprints map[string]string   `json:"partialFingerprints"`
-	Suppressions []map[string]string `json:"suppressions,omitempty"`
+	RuleID       string            `json:"ruleId"`
+	RuleIndex    int               `json:"ruleIndex"`
+	Level        string            `json:"level"`
+	Message      sarifText         `json:"message"`
+	Locations    []sarifLocation   `json:"locations"`
+	Fingerprints map[string]string `json:"partialFingerprints"`
 }
 
 type sarifNotice struct {
@@ -71,7 +74,6 @@ type alert struct {
 	// one check.
 	line    int
 	variant string
-	waiver  *report.Waiver
 }
 
 // SARIF writes version 2.1.0, as GitHub code scanning wants it. With a gate,
@@ -98,14 +100,10 @@ func SARIF(w io.Writer, r *report.Report, opt Options) error {
 		// The result and the line stay out of it, so that an alert lives on.
 		sum := sha256.Sum256([]byte(a.target + "\x00" + string(a.check) + "\x00" + a.variant))
 		seen[sum]++
-		result := sarifResult{
+		results = append(results, sarifResult{
 			RuleID: id, RuleIndex: index[id], Level: a.level, Message: message(a.text), Locations: []sarifLocation{a.location(opt)},
-			Fingerprints: map[string]string{"primaryLocationLineHash": fmt.Sprintf("%x:%d", sum[:8], seen[sum])},
-		}
-		if a.waiver != nil {
-			result.Suppressions = []map[string]string{{"kind": "external", "justification": Plain(a.waiver.Reason)}}
-		}
-		results = append(results, result)
+			Fingerprints: map[string]string{fingerprintKey: fmt.Sprintf("%x:%d", sum[:8], seen[sum])},
+		})
 	}
 
 	driver := map[string]any{"name": "sandgauge", "informationUri": "https://github.com/sandgauge/sandgauge", "rules": rules}
@@ -143,6 +141,10 @@ func sarifNotices(r *report.Report) []sarifNotice {
 	if r.Gate != nil {
 		add("warning", r.Gate.Warnings...)
 		add("note", Headline(r)+" "+Against(r))
+		// GitHub ignores SARIF's suppressions, so as results these would be open alerts.
+		for _, q := range r.Gate.With(report.Waived) {
+			add("note", Sentence(r.Gate, q))
+		}
 	}
 	if r.Diff != nil {
 		for _, c := range r.Diff.Changes {
@@ -157,12 +159,8 @@ func sarifNotices(r *report.Report) []sarifNotice {
 
 func gateAlerts(g *report.Gate) []alert {
 	var alerts []alert
-	for _, q := range Unmet(g) {
-		a := alert{target: q.Target, check: q.Check, level: "error", text: Sentence(g, q), line: q.Line, variant: string(q.Origin), waiver: q.Waiver}
-		if q.Status == report.Waived {
-			a.level = "note"
-		}
-		alerts = append(alerts, a)
+	for _, q := range g.With(report.Failed, report.Unproven) {
+		alerts = append(alerts, alert{target: q.Target, check: q.Check, level: "error", text: Sentence(g, q), line: q.Line, variant: string(q.Origin)})
 	}
 	return alerts
 }
