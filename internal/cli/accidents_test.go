@@ -79,3 +79,37 @@ func TestASignalEndsACommandThatIsStuck(t *testing.T) {
 		t.Errorf("exit %d: %s", code, &stderr)
 	}
 }
+
+func TestAReportOfAMissingDatabasePassesNoGate(t *testing.T) {
+	d := newDesk(t)
+	d.run("engine runc@1.1.5 --format json -o whole.json", 0)
+	t.Setenv(databaseVariable, "lost.json")
+	d.run("engine crun@1.8.1 --format json -o short.json", 0)
+	t.Setenv(databaseVariable, "")
+	d.run("report whole.json short.json --format json -o both.json", 0)
+	d.run("diff both.json both.json", exitUnmeasured, "SANDGAUGE_DB named no file")
+	d.run("report both.json --refresh --format json -o fresh.json", 0)
+	d.run("diff both.json fresh.json", 0)
+}
+
+func TestMergedTargetsKeepTheirRules(t *testing.T) {
+	d := newDesk(t)
+	for file, result := range map[string]string{"a.json": "open", "b.json": "closed"} {
+		d.write(file, `{"schema": 1, "as_of": "2026-08-01", "targets": [{"name": "agent", "checks": [
+			{"id": "exposure/host-pid", "result": "closed"}, {"id": "exposure/home", "result": "`+result+`"}]}]}`)
+	}
+	d.run("report a.json b.json --format json -o once.json", 0)
+	d.run("report once.json once.json once.json --format json -o twice.json", 0)
+	const rules = "checks: {exposure/host-pid: closed}\ntargets:\n  agent: {optional: true, checks: {exposure/home: closed}}\n"
+	d.write("p.yaml", rules)
+	d.run("check once.json --policy p.yaml", exitGate, "agent@a")
+	d.run("check twice.json --policy p.yaml", exitGate, "agent@a@once.3")
+
+	d.write("waived.yaml", rules+"waivers: [{check: exposure/home, target: agent, reason: known, expires: 2999-01-01}]")
+	d.run("check once.json --policy waived.yaml", 0)
+	d.write("lifted.yaml", strings.Replace(rules, "targets:", "targets:\n  agent@a: {checks: {exposure/home: any}}", 1))
+	d.run("check once.json --policy lifted.yaml", 0)
+
+	d.write("old.json", strings.ReplaceAll(string(d.read("once.json")), "original_name", "unknown"))
+	d.run("check old.json --policy p.yaml", 0, "the rules for agent apply to no target")
+}

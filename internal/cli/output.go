@@ -74,7 +74,7 @@ func (o *output) check() (err error) {
 
 // newReport starts a report that was judged with advisories of the given date.
 func (o *output) newReport(advisories report.Date, targets []report.Target) *report.Report {
-	r := &report.Report{Tool: version(), AsOf: o.asOf, Database: &report.Database{Date: advisories}, Targets: targets}
+	r := &report.Report{Tool: version(), AsOf: o.asOf, Database: &report.Database{Date: advisories, Missing: missingDatabase() != nil}, Targets: targets}
 	assess.Finish(r)
 	return r
 }

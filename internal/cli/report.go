@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -116,7 +117,7 @@ func merge(paths []string, reports []*report.Report) *report.Report {
 		}
 	}
 	merged := &report.Report{Tool: version(), AsOf: reports[0].AsOf}
-	taken := map[string]bool{}
+	taken := map[string]int{} // the last number that each name was given
 	for i, r := range reports {
 		if r.AsOf != reports[0].AsOf {
 			merged.Warnings = append(merged.Warnings, fmt.Sprintf("%s was judged as of %s, and %s as of %s.",
@@ -125,8 +126,12 @@ func merge(paths []string, reports []*report.Report) *report.Report {
 		if merged.AsOf.After(r.AsOf) {
 			merged.AsOf = r.AsOf
 		}
-		if r.Database != nil && (merged.Database == nil || merged.Database.Date.After(r.Database.Date)) {
-			merged.Database = r.Database
+		if r.Database != nil {
+			missing := r.Database.Missing || merged.Database != nil && merged.Database.Missing
+			if merged.Database == nil || merged.Database.Date.After(r.Database.Date) {
+				merged.Database = r.Database
+			}
+			merged.Database.Missing = missing
 		}
 		for _, warning := range r.Warnings {
 			if !slices.Contains(merged.Warnings, warning) {
@@ -135,12 +140,14 @@ func merge(paths []string, reports []*report.Report) *report.Report {
 		}
 		for _, t := range r.Targets {
 			if uses[t.Name] > 1 {
+				t.OriginalName = cmp.Or(t.OriginalName, t.Name)
 				t.Name += "@" + strings.TrimSuffix(filepath.Base(paths[i]), filepath.Ext(paths[i]))
 			}
-			for base, n := t.Name, 2; taken[t.Name]; n++ {
-				t.Name = fmt.Sprintf("%s.%d", base, n)
+			for base := t.Name; taken[t.Name] > 0; {
+				taken[base]++
+				t.OriginalName, t.Name = cmp.Or(t.OriginalName, base), fmt.Sprintf("%s.%d", base, taken[base])
 			}
-			taken[t.Name] = true
+			taken[t.Name] = 1
 			merged.Targets = append(merged.Targets, t)
 		}
 	}

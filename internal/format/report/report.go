@@ -31,6 +31,9 @@ type Report struct {
 // Database describes the advisory data behind axes 1.4 to 1.6.
 type Database struct {
 	Date Date `json:"date"`
+	// Missing is set if the user named a database that was not there. No gate
+	// passes such a report.
+	Missing bool `json:"missing,omitempty"`
 }
 
 // Settings says who chose the configuration that was measured.
@@ -45,9 +48,11 @@ const (
 
 // Target is one sandbox, or one engine build, and its checks.
 type Target struct {
-	Name     string   `json:"name"`
-	Driver   string   `json:"driver,omitempty"`
-	Settings Settings `json:"settings,omitempty"`
+	Name string `json:"name"`
+	// OriginalName is its name before a merge told it apart from another.
+	OriginalName string   `json:"original_name,omitempty"`
+	Driver       string   `json:"driver,omitempty"`
+	Settings     Settings `json:"settings,omitempty"`
 	// StandIn is set if the driver has been tested only against a stand-in for
 	// its engine.
 	StandIn bool `json:"stand_in,omitempty"`

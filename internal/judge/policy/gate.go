@@ -21,10 +21,29 @@ func Gate(r *report.Report, p *Policy, today report.Date) *report.Gate {
 		g.Policy = p.Name
 		p.judgeTargets(g, r)
 		p.judgeDatabase(g, r)
-		p.waive(g, r.Diff)
+		p.waive(g, r)
+	}
+	if r.Database != nil && r.Database.Missing {
+		g.Requirements = append(g.Requirements, report.Requirement{
+			Check: report.GateDatabaseAge, Status: report.Unproven, Origin: origin(p), Found: "the built-in advisories", Required: "the database that was named",
+			Reason: "SANDGAUGE_DB named no file when the report was made.", Remedy: "Restore the file, and run sandgauge report --refresh.",
+		})
 	}
 	g.Decide()
 	return g
+}
+
+func origin(p *Policy) report.Origin {
+	if p == nil {
+		return report.FromBaseline
+	}
+	return report.FromPolicy
+}
+
+// isFor reports whether a name or a pattern means a target. A merge renames
+// targets, and must not take them away from their rules.
+func isFor(pattern string, t report.Target) bool {
+	return match(pattern, t.Name) || t.OriginalName != "" && match(pattern, t.OriginalName)
 }
 
 func (p *Policy) judgeTargets(g *report.Gate, r *report.Report) {
@@ -32,7 +51,7 @@ func (p *Policy) judgeTargets(g *report.Gate, r *report.Report) {
 	for _, t := range r.Targets {
 		var sections []section
 		for i, s := range p.sections {
-			if match(s.targets, t.Name) {
+			if isFor(s.targets, t) {
 				used[i], sections = true, append(sections, s)
 			}
 		}
@@ -44,6 +63,10 @@ func (p *Policy) judgeTargets(g *report.Gate, r *report.Report) {
 		}
 	}
 	for i, s := range p.sections {
+		// The first release kept no record of a merge.
+		if !used[i] && s.optional && slices.ContainsFunc(r.Targets, func(t report.Target) bool { return strings.HasPrefix(t.Name, s.targets+"@") }) {
+			g.Warnings = append(g.Warnings, fmt.Sprintf("%s:%d: the rules for %s apply to no target. If a merge renamed it, merge again, or write %[3]s@*.", p.Name, s.line, s.targets))
+		}
 		if !used[i] && !s.optional {
 			g.Requirements = append(g.Requirements, report.Requirement{
 				Target: s.targets, Check: report.GateTarget, Status: report.Unproven, Origin: report.FromPolicy, Line: s.line,
@@ -82,7 +105,16 @@ func (p *Policy) judgeDatabase(g *report.Gate, r *report.Report) {
 
 // waive lets known failures through. It never covers missing evidence: a waiver
 // is for a risk that someone has seen.
-func (p *Policy) waive(g *report.Gate, d *report.Diff) {
+func (p *Policy) waive(g *report.Gate, r *report.Report) {
+	d, original := r.Diff, map[string]string{}
+	for _, t := range r.Targets {
+		original[t.Name] = t.OriginalName
+	}
+	covers := func(w waiver, target string) bool {
+		return slices.ContainsFunc(w.targets, func(pattern string) bool {
+			return isFor(pattern, report.Target{Name: target, OriginalName: original[target]})
+		})
+	}
 	type key struct {
 		target string
 		check  report.ID
@@ -110,7 +142,7 @@ func (p *Policy) waive(g *report.Gate, d *report.Diff) {
 		}
 		used := false
 		for i, q := range g.Requirements {
-			if waivable(q) && matchAny(w.checks, q.Check) && matchAny(w.targets, q.Target) {
+			if waivable(q) && matchAny(w.checks, q.Check) && covers(w, q.Target) {
 				used, g.Requirements[i].Status, g.Requirements[i].Waiver = true, report.Waived, &w.Waiver
 			}
 		}

@@ -91,11 +91,11 @@ func matchAny[Name ~string](patterns []string, name Name) bool {
 
 func isGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
 
-// narrowness orders patterns: a name beats any glob, and a longer glob a
-// shorter one.
+// narrowness orders patterns: a name beats any glob, and of two alike the longer
+// wins.
 func narrowness(pattern string) int {
 	if !isGlob(pattern) {
-		return MaxSize
+		return MaxSize + len(pattern)
 	}
 	return len(pattern) - strings.Count(pattern, "*")
 }
