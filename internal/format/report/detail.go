@@ -12,19 +12,3 @@ type Syscalls struct {
 	// Lost counts events that the kernel did not deliver.
 	Lost uint64 `json:"lost,omitempty"`
 }
-
-// Recipe is how an operator adds layers to a sandbox.
-type Recipe struct {
-	Layers []string `json:"layers"`
-	// Snippets are applied in order.
-	Snippets []Snippet `json:"snippets"`
-}
-
-// Snippet is text to paste.
-type Snippet struct {
-	// Kind is "shell", "flags", "oci-patch" or "systemd".
-	Kind string `json:"kind"`
-	// Where says where it goes.
-	Where string `json:"where"`
-	Text  string `json:"text"`
-}
