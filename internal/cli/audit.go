@@ -42,12 +42,19 @@ func auditCommand(a *app) *cobra.Command {
 		Short: "Launch sandboxes and measure how they isolate",
 		Long: `Launch each target with a probe inside, and measure it on the six axes.
 
-A target is a built-in one, or one named in sandgauge.yaml. With none, every
-engine found here is audited, beside the control: bare Linux namespaces.
+A target is a built-in one, one named in sandgauge.yaml, or the sandbox as you
+have it: a compose file (FILE or FILE:SERVICE), a devcontainer.json, a pod's
+manifest, a coding agent (claude, codex, gemini, srt), or a running container
+(--like). With none, every engine found here is audited, beside the control:
+bare Linux namespaces.
 
 After --, give the line with which you start a sandbox. {} stands for the
 probe's path on the host; without {}, the path is added at the end.`,
 		Example: `  sandgauge audit
+  sandgauge audit compose.yaml:agent
+  sandgauge audit .devcontainer/devcontainer.json
+  sandgauge audit --like my-container
+  sandgauge audit codex
   sandgauge audit runsc prod
   sandgauge audit qemu --kernel ./vmlinuz
   sandgauge audit -- bwrap --unshare-all --ro-bind {} /p --proc /proc /p
@@ -55,6 +62,9 @@ probe's path on the host; without {}, the path is added at the end.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if f.quick && f.workload != nil {
 				return errors.New("--quick runs no workload; leave it out to use --workload")
+			}
+			if len(args) == 0 && f.like == "" {
+				defer a.hintNearby()
 			}
 			targets, err := a.selectTargets(cmd, &f.selection, args)
 			if err != nil {

@@ -103,7 +103,7 @@ func noSubcommand(cmd *cobra.Command, args []string) error {
 			names = append(names, sub.Name())
 		}
 	}
-	return fmt.Errorf("unknown command %q; did you mean %q?", args[0], suggest.Nearest(args[0], names))
+	return fmt.Errorf("unknown command %q%s", args[0], suggest.Hint(args[0], names))
 }
 
 func flagError(cmd *cobra.Command, err error) error {
@@ -118,7 +118,10 @@ func flagError(cmd *cobra.Command, err error) error {
 		}
 	})
 	typed := cmp.Or(unknown.GetSpecifiedShortnames(), unknown.GetSpecifiedName())
-	return fmt.Errorf("%w; did you mean --%s?", err, suggest.Nearest(typed, names))
+	if name := suggest.Nearest(typed, names); name != "" {
+		return fmt.Errorf("%w; did you mean --%s?", err, name)
+	}
+	return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 }
 
 // warnf writes one line to standard error.

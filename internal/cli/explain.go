@@ -67,7 +67,7 @@ func (a *app) entries(id string) ([]catalog.Entry, error) {
 	if upper := strings.ToUpper(name); name != id || strings.HasPrefix(upper, "CVE-") || strings.HasPrefix(upper, "GHSA-") {
 		return a.advisoryEntries(name)
 	}
-	return nil, fmt.Errorf("unknown check %q; did you mean %q?", id, suggest.Nearest(id, checkIDs()))
+	return nil, fmt.Errorf("unknown check %q%s", id, suggest.Hint(id, checkIDs()))
 }
 
 // advisoryEntries describes cve/NAME, once for each engine that has the flaw.

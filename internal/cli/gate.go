@@ -67,7 +67,7 @@ func (f filePath) Set(path string) error {
 func (a *app) loadGate(g *gate, o *output, seen ...report.Target) (err error) {
 	switch {
 	case g.scope != "" && !slices.Contains(scopes, g.scope):
-		return fmt.Errorf("unknown scope %q; did you mean %q?", g.scope, suggest.Nearest(g.scope, scopes))
+		return fmt.Errorf("unknown scope %q%s", g.scope, suggest.Hint(g.scope, scopes))
 	case g.scope != "" && g.baselinePath == "":
 		return errors.New("--scope narrows a comparison, and there is no --baseline")
 	}
@@ -132,7 +132,7 @@ func (a *app) openPolicy(path string, seen []report.Target) (*policy.Policy, err
 func starter(name string) ([]byte, error) {
 	data, ok := policies.Text(name)
 	if !ok {
-		return nil, fmt.Errorf("there is no starter policy %q; did you mean %q?", name, suggest.Nearest(name, policies.Names))
+		return nil, fmt.Errorf("there is no starter policy %q%s", name, suggest.Hint(name, policies.Names))
 	}
 	return data, nil
 }

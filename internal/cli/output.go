@@ -57,7 +57,7 @@ func (o *output) bind(cmd *cobra.Command) {
 // check finds bad flags before any work is done.
 func (o *output) check() (err error) {
 	if !slices.Contains(formatNames(), o.format) {
-		return fmt.Errorf("unknown format %q; did you mean %q?", o.format, suggest.Nearest(o.format, formatNames()))
+		return fmt.Errorf("unknown format %q%s", o.format, suggest.Hint(o.format, formatNames()))
 	}
 	o.asOf = report.DateOf(time.Now())
 	if o.asOfFlag != "" {

@@ -106,7 +106,7 @@ func (f *pinFlags) recipe(ctx context.Context, db *upstream.DB, repo *gitrepo.Re
 	if i := slices.Index(names, f.product); i >= 0 {
 		return recipes[i], nil
 	} else if f.product != "" {
-		return pin.Recipe{}, fmt.Errorf("no recipe for %q; did you mean %q? A product of your own needs --engine, --file and --match", f.product, suggest.Nearest(f.product, names))
+		return pin.Recipe{}, fmt.Errorf("no recipe for %q (a product of your own needs --engine, --file and --match)%s", f.product, suggest.Hint(f.product, names))
 	}
 	recipe, ok, err := pin.Recognise(ctx, repo)
 	if err == nil && !ok {

@@ -144,7 +144,7 @@ func expandOnly(pattern string, r *report.Report, db *upstream.DB) ([]report.ID,
 		add(entry.ID)
 	}
 	if len(ids) == 0 {
-		return nil, fmt.Errorf("--only: no check is called %q; did you mean %q?", pattern, suggest.Nearest(pattern, known))
+		return nil, fmt.Errorf("--only: no check is called %q%s", pattern, suggest.Hint(pattern, known))
 	}
 	return ids, nil
 }

@@ -24,7 +24,7 @@ func schemaCommand(a *app) *cobra.Command {
 			}
 			data, ok := schemas.Text(args[0])
 			if !ok {
-				return fmt.Errorf("unknown schema %q; did you mean %q?", args[0], suggest.Nearest(args[0], schemas.Names))
+				return fmt.Errorf("unknown schema %q%s", args[0], suggest.Hint(args[0], schemas.Names))
 			}
 			return a.write("", data)
 		},

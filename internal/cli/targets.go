@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
 	"github.com/sandgauge/sandgauge/internal/collect/audit"
@@ -21,11 +22,13 @@ import (
 	"github.com/sandgauge/sandgauge/internal/files/config"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/host/scratch"
+	"github.com/sandgauge/sandgauge/internal/render"
 )
 
 // selection holds the flags of every command that launches targets.
 type selection struct {
 	configPath, name, kernel string
+	like                     string
 	timeout                  time.Duration
 	images                   target.Images
 	products                 target.Products
@@ -34,7 +37,8 @@ type selection struct {
 
 func (s *selection) bind(cmd *cobra.Command) {
 	s.bindMachine(cmd)
-	cmd.Flags().StringVar(&s.name, "name", "", "call the launch line's target `NAME`")
+	cmd.Flags().StringVar(&s.name, "name", "", "call the target of a launch line, a file or --like `NAME`")
+	cmd.Flags().StringVar(&s.like, "like", "", "audit a twin of the Docker or Podman `CONTAINER`")
 	cmd.Flags().StringVar(&s.images.Image, "image", "", "start a container from `IMAGE`, not from an empty one")
 	cmd.Flags().StringVar(&s.images.Runtime, "runtime", "", "have docker or podman use the runtime `NAME`")
 	cmd.Flags().BoolVar(&s.images.Pull, "pull", false, "fetch an image that is not on this host")
@@ -43,6 +47,11 @@ func (s *selection) bind(cmd *cobra.Command) {
 	cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 		c, _, _ := config.Load(s.configPath, target.Drivers()) // a bad file still leaves the built-in names
 		names := slices.DeleteFunc(target.Names(c), func(name string) bool { return slices.Contains(args, name) })
+		for _, nearby := range target.Nearby(".") {
+			if !slices.Contains(names, nearby[0]) && len(nearby) == 1 {
+				names = append(names, nearby[0])
+			}
+		}
 		return names, cobra.ShellCompDirectiveNoFileComp
 	}
 }
@@ -57,9 +66,9 @@ func (s *selection) bindMachine(cmd *cobra.Command) {
 
 // request checks the flags, and reads sandgauge.yaml.
 func (a *app) request(cmd *cobra.Command, s *selection) (target.Request, error) {
-	req := target.Request{LineName: s.name, Kernel: s.kernel, Timeout: s.timeout, Descriptors: command.Inherit()}
+	req := target.Request{Context: cmd.Context(), Like: s.like, Name: s.name, Kernel: s.kernel, Timeout: s.timeout, Descriptors: command.Inherit()}
 	req.Images, req.Products, req.Notify = s.images, s.products, func(notice string) { a.warnf("%s", notice) }
-	for _, flag := range []string{"image", "runtime"} {
+	for _, flag := range []string{"image", "runtime", "like"} {
 		if f := cmd.Flags().Lookup(flag); f != nil && f.Changed && !config.ValidWord(f.Value.String()) {
 			return req, fmt.Errorf("--%s: %q is not a name", flag, f.Value)
 		}
@@ -86,13 +95,14 @@ func (a *app) selectTargets(cmd *cobra.Command, s *selection, args []string) ([]
 		return nil, err
 	}
 	req.Names, req.Pod = args, s.pod
+	req.DryRun, _ = cmd.Flags().GetBool("dry-run") // false for a command without it
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 		if req.Names, req.Line = args[:dash], args[dash:]; len(req.Line) == 0 {
 			return nil, errors.New("there is no launch line after --")
 		}
 	}
 	switch {
-	case s.name != "" && req.Line == nil:
+	case s.name != "" && len(args) == 0 && s.like == "":
 		return nil, errors.New("--name names a launch line, and there is none after --")
 	case s.name != "" && !config.ValidName(s.name):
 		return nil, errors.New("--name takes up to 63 letters, digits and _.+@-")
@@ -105,6 +115,17 @@ func (a *app) selectTargets(cmd *cobra.Command, s *selection, args []string) ([]
 		err = cmp.Or(s.products.Check(targets), s.images.Unused(targets), unusedPod(s.pod, targets))
 	}
 	return targets, err
+}
+
+// hintNearby names the command for each sandbox that the working folder describes.
+func (a *app) hintNearby() {
+	var lines []string
+	for _, args := range target.Nearby(".") {
+		lines = append(lines, "  sandgauge audit "+render.Plain(shellquote.Join(args...)))
+	}
+	if len(lines) > 0 {
+		a.warnf("this folder has sandboxes of its own, which are audited only when you name them:\n%s", strings.Join(lines, "\n"))
+	}
 }
 
 // offLinux says what can be audited from a system that is not Linux.

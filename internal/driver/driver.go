@@ -84,6 +84,8 @@ type Sandbox struct {
 	HostUnproven bool
 	// Notes are for the report.
 	Notes []string
+	// Gaps are the settings that the sandbox turned out to lack.
+	Gaps []evidence.Gap
 }
 
 // Engine is the program that makes a sandbox.

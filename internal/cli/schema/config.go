@@ -27,6 +27,10 @@ var keyDescriptions = map[string]string{
 	"ca":          "A file of certificates to trust for the product's API.",
 	"readings":    "A file that sandgauge readings saved on the product's host.",
 
+	"file":    "The compose file, a list of them, or the devcontainer.json.",
+	"service": "Which of the compose file's services to measure.",
+	"like":    "The container of which a twin is measured.",
+
 	"runtime-class": "The pod's RuntimeClass.",
 	"namespace":     "The namespace in which the pod runs.",
 	"manifest":      "A file with the pod whose settings are measured.",

@@ -41,7 +41,11 @@ type Target struct {
 	Named bool
 	// FromLine is that of evidence.Target.
 	FromLine bool
-	Timeout  time.Duration
+	// Launcher, Arguments and Gaps are those of evidence.Target.
+	Launcher, Arguments string
+	Gaps                []evidence.Gap
+	Source              Source
+	Timeout             time.Duration
 
 	Settings report.Settings
 	// Public and Private divide the words of its launch line into those that a
@@ -60,6 +64,14 @@ type Target struct {
 	Remote *Remote
 	// Start is that of driver.Job.
 	Start func(*exec.Cmd) error
+}
+
+// Source says where the user keeps a target's settings.
+type Source struct {
+	// Files are absolute, the main one first. An agent's may not exist yet.
+	Files []string
+	// Part is a compose service, or a pod's container.
+	Part string
 }
 
 // Options holds what is the same for all targets.

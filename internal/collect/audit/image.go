@@ -34,6 +34,7 @@ type Visit struct {
 	Witness Witness
 	Unseen  string
 	Notes   []string
+	Gaps    []evidence.Gap
 }
 
 // Witness reads that machine for us.
@@ -69,6 +70,7 @@ func FromImage(ctx context.Context, t Target, d ImageDriver) evidence.Target {
 func (l *launch) visit(ctx context.Context, v Visit) (err error) {
 	ev := &l.evidence
 	ev.Host, ev.Unseen, ev.Notes = cmp.Or(v.Machine, ev.Host), v.Unseen, slices.Concat(ev.Notes, v.Notes)
+	ev.Gaps = slices.Concat(ev.Gaps, v.Gaps)
 	var before Machine
 	var found Members
 	if v.Witness != nil {

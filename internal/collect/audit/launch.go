@@ -55,6 +55,7 @@ func newLaunch(t Target) *launch {
 		},
 		evidence: evidence.Target{
 			Name: t.Name, Revision: catalog.Revision, Driver: t.Kind, Settings: t.Settings, Launch: t.Public, Private: t.Private, Notes: t.Notes,
+			Launcher: t.Launcher, Arguments: t.Arguments, Gaps: t.Gaps,
 			FromLine: t.FromLine, StandIn: t.StandIn, SuppliedKernel: t.SuppliedKernel, Host: host.Describe(),
 			Unseen: "the launcher held back the probe's output until the sandbox was gone; let the output through at once",
 		},
@@ -174,6 +175,7 @@ func (l *launch) listener(step wire.Step) {
 // found reads the sandbox's processes, and releases the probe.
 func (l *launch) found(ctx context.Context, s driver.Sandbox) {
 	l.evidence.HostUnproven, l.evidence.Notes = s.HostUnproven, slices.Concat(l.evidence.Notes, s.Notes)
+	l.evidence.Gaps = slices.Concat(l.evidence.Gaps, s.Gaps)
 	if len(s.Members) > 0 {
 		if l.evidence.Detached = !l.descends(s.Members[0].Task); l.counter != nil {
 			l.counter.follow(s.Members, l.evidence.Detached)

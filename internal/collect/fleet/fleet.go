@@ -63,7 +63,7 @@ func pick[T any](all []T, name func(T) string, names []string, kind string) ([]T
 	}
 	for _, wanted := range names {
 		if len(known) > 0 && !slices.Contains(known, wanted) {
-			return nil, Mistake{fmt.Errorf("there is no %s %q; did you mean %q?", kind, wanted, suggest.Nearest(wanted, known))}
+			return nil, Mistake{fmt.Errorf("there is no %s %q%s", kind, wanted, suggest.Hint(wanted, known))}
 		}
 	}
 	return slices.DeleteFunc(all, func(item T) bool { return len(names) > 0 && !slices.Contains(names, name(item)) }), nil

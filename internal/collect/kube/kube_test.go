@@ -2,6 +2,7 @@ package kube
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -88,9 +89,9 @@ func TestBadManifests(t *testing.T) {
 	const pod = "spec: {containers: [{name: a}]}\n"
 	for data, said := range map[string]string{
 		"": "holds no pod", "kind: Service": "holds no pod", "a: [": "not valid YAML", "words": "no Kubernetes object",
-		pod + "---\n" + pod: "more than one pod", deployment: "--container: proxy, agent, setup",
-		pod + "metadata: {namespace: a/b}":                                  "not a name",
-		"spec: {containers: [{name: a}], automountServiceAccountToken: no}": "true or false",
+		pod + "---\n" + pod: "more than one pod", deployment: "FILE:NAME: proxy, agent, setup",
+		pod + "metadata: {namespace: a/b}":                                    "not a name",
+		"spec: {containers: [{name: a}], automountServiceAccountToken: 'no'}": "true or false",
 	} {
 		if _, err := ParseManifest("pod.yaml", []byte(data), ""); err == nil || !strings.Contains(err.Error(), said) || !strings.HasPrefix(err.Error(), "pod.yaml: ") {
 			t.Errorf("%q: %v", data, err)
@@ -116,5 +117,51 @@ func TestOnlyTheReaderNeedsAnExemption(t *testing.T) {
 	c.ReaderNamespace = "readers"
 	if access := string(c.Access(false)); strings.Count(access, "enforce: privileged") != 1 || strings.Contains(access, "ClusterRole") {
 		t.Errorf("with one:\n%s", access)
+	}
+}
+
+func TestAnyObjectWithAPodTemplate(t *testing.T) {
+	const spec = "{runtimeClassName: gvisor, containers: [{name: a, volumeMounts: [{name: claimed, mountPath: /c}]}]}"
+	for _, object := range []string{
+		"spec: {podTemplate: {spec: %s}}", "template: {spec: %s}", "spec: {jobTemplate: {spec: {template: {spec: %s}}}}",
+		"spec: {groups: [{template: {spec: %s}}]}", "spec: {podSpec: %s}", "items: [{spec: %s}]",
+	} {
+		template, err := ParseManifest("pod.yaml", fmt.Appendf(nil, object, spec), "")
+		if err != nil || template.Class != "gvisor" || !strings.Contains(probeJob(t, template), `{"emptyDir":{},"name":"claimed"}`) {
+			t.Errorf("%s: %v: %s", object, err, probeJob(t, template))
+		}
+	}
+}
+
+func TestWhateverIsDroppedIsNamed(t *testing.T) {
+	template, err := ParseManifest("pod.yaml", []byte(`
+metadata:
+  labels: {a: b}
+  annotations: {devices.crio.io: /dev/fuse, seccomp-profile.crio.io/a: x, prometheus.io/scrape: "true", notcrio.io: x}
+spec:
+  hostPID: yes
+  affinity: {podAffinity: {}}
+  containers:
+    - name: a
+      securityContext: {runAsUser: 1000660000}
+      env: [{name: API_KEY, value: hunter2}]
+      envFrom: [{secretRef: {name: s}}]
+      volumeMounts: [{name: keys, mountPath: /k}]
+  volumes: [{name: keys, secret: {secretName: s}}]
+`), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	preview := string(Config{Template: template}.Jobs("", ""))
+	for _, want := range []string{
+		"devices.crio.io: /dev/fuse", "seccomp-profile.crio.io/a: x", "hostPID: true", "runAsUser: 1000660000", "name: API_KEY", "measured: keys.",
+		"# Left out of the manifest: envFrom, podAffinity, labels, the annotation notcrio.io, the annotation prometheus.io/scrape, the values of env.",
+	} {
+		if !strings.Contains(preview, want) {
+			t.Errorf("it lacks %q:\n%s", want, preview)
+		}
+	}
+	if strings.Contains(preview, "hunter2") || len(template.gaps) != 2 {
+		t.Errorf("it holds a value, or has the gaps %v", template.gaps)
 	}
 }

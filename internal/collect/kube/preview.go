@@ -75,7 +75,7 @@ func (c Config) Access(fleet bool) []byte {
 func (c Config) Jobs(node string, classes ...string) []byte {
 	var d documents
 	for i, class := range slices.Compact(classes) {
-		d.add("A probe. sandgauge makes this Job itself.", c.probePod(class).job("sandgauge-run-"+string(rune('a'+i%26)), "run", node))
+		d.add(strings.Join(append([]string{"A probe. sandgauge makes this Job itself."}, c.Template.changes...), "\n"), c.probePod(class).job("sandgauge-run-"+string(rune('a'+i%26)), "run", node))
 	}
 	if c.ReaderNamespace != "" {
 		if node == "" {

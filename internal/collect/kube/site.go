@@ -82,7 +82,7 @@ func (p probe) Visit(ctx context.Context, measure func(audit.Visit) error) error
 		return err
 	}
 	v := audit.Visit{
-		Probe: stream, Machine: p.machine, Notes: s.Template.notes(),
+		Probe: stream, Machine: p.machine, Notes: s.Template.notes(), Gaps: s.Template.gaps,
 		Unseen: "nothing of ours ran on the node; add --reader, which starts a privileged pod there",
 	}
 	if p.startReader(j.pod.Spec.NodeName); p.client != nil {

@@ -1,21 +1,17 @@
 package kube
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
-	"github.com/sandgauge/sandgauge/internal/text/plaintext"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/text/manifest"
 )
 
 // MaxManifest is the largest manifest that is read.
@@ -30,15 +26,18 @@ const (
 // Template is the user's pod, cut down to what decides its isolation. Nothing
 // is left that would start their workload, draw its traffic or hold its secrets.
 type Template struct {
-	Namespace, Class string
-	NodeSelector     map[string]string
+	Namespace, Class, Container string
+	NodeSelector                map[string]string
 
 	spec, container, annotations fields
 	// token is set if the pod would get a service account's token. If that is up
 	// to its account, account names it.
 	token   bool
 	account string
-	changes []string
+	// changes are notes for the report, dropped names what was left out, and gaps
+	// what a result may rest on.
+	changes, dropped []string
+	gaps             []evidence.Gap
 }
 
 // Given reports whether the template came from a manifest.
@@ -82,7 +81,7 @@ func without(object fields, keys ...string) fields {
 // ParseManifest reads a file that holds one pod, or one object with a pod
 // template. container may be empty if the pod has only one.
 func ParseManifest(file string, data []byte, container string) (Template, error) {
-	owner, pod, err := onlyPod(plaintext.Clean(data))
+	owner, pod, err := onlyPod(data)
 	var t Template
 	if err == nil {
 		t, err = newTemplate(pod, container)
@@ -99,33 +98,65 @@ func ParseManifest(file string, data []byte, container string) (Template, error)
 	return t, nil
 }
 
+// HoldsPod reports whether a manifest has a pod that can be measured.
+func HoldsPod(data []byte) bool {
+	_, _, err := onlyPod(data)
+	return err == nil
+}
+
 func onlyPod(data []byte) (owner, pod fields, err error) {
-	for dec := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var decoded any
-		if err := dec.Decode(&decoded); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, nil, fmt.Errorf("not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
-		}
-		var doc fields
-		if encoded, err := json.Marshal(decoded); err != nil || json.Unmarshal(encoded, &doc) != nil {
-			return nil, nil, errors.New("it holds a document that is no Kubernetes object")
-		}
-		for _, object := range append(items(doc, "items"), doc) {
-			for _, found := range []fields{object, at(object, "spec", "template"), at(object, "spec", "jobTemplate", "spec", "template")} {
-				if len(items(at(found, "spec"), "containers")) == 0 {
-					continue
-				} else if pod != nil {
-					return nil, nil, errors.New("it holds more than one pod; give a file with one")
-				}
-				owner, pod = object, found
+	objects, err := manifest.Objects(data)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, object := range objects {
+		for _, found := range podsIn(object) {
+			if pod != nil {
+				return nil, nil, errors.New("it holds more than one pod; give a file with one")
 			}
+			owner, pod = object, found
 		}
 	}
 	if pod == nil {
-		return nil, nil, errors.New("it holds no pod: expected spec.containers, or a Deployment, Job or the like")
+		return nil, nil, errors.New("it holds no pod: expected spec.containers, or an object with a pod template, such as a Deployment or a Sandbox")
 	}
 	return owner, pod, nil
+}
+
+// podsIn finds a pod template by its shape, since each kind of object has its own
+// key for one. Some hold a bare pod spec.
+func podsIn(value any) (pods []fields) {
+	switch v := value.(type) {
+	case []any:
+		for _, item := range v {
+			pods = append(pods, podsIn(item)...)
+		}
+	case fields:
+		if len(items(at(v, "spec"), "containers")) > 0 {
+			return []fields{v}
+		} else if len(items(v, "containers")) > 0 {
+			return []fields{{"spec": v}}
+		}
+		for key, child := range v {
+			if key != "status" && key != "metadata" {
+				pods = append(pods, podsIn(child)...)
+			}
+		}
+	}
+	return pods
+}
+
+// isolating matches the annotations that a runtime reads.
+const isolating = `^(io\.katacontainers|dev\.gvisor|io\.kubernetes\.cri(-o)?|run\.oci)\.|^([\w.-]+\.(crio\.io|cri-o\.io|nri\.io)|cdi\.k8s\.io)(/|$)`
+
+// leaveOut returns an object without some keys, and records those that it had.
+func (t *Template) leaveOut(object fields, keys ...string) fields {
+	for _, key := range keys {
+		if object[key] != nil {
+			t.dropped = append(t.dropped, key)
+		}
+	}
+	return without(object, keys...)
 }
 
 func newTemplate(pod fields, name string) (t Template, err error) {
@@ -139,31 +170,40 @@ func newTemplate(pod fields, name string) (t Template, err error) {
 	if name == "" && len(items(spec, "containers")) == 1 {
 		i = 0
 	} else if name == "" || i < 0 {
-		return t, fmt.Errorf("choose one of its containers with --container: %s", strings.Join(names, ", "))
+		return t, fmt.Errorf("choose one of its containers with --container, or as FILE:NAME: %s", strings.Join(names, ", "))
 	}
 	if len(containers) > 1 {
 		t.changes = append(t.changes, fmt.Sprintf("Of the pod's %d containers, only %s was measured.", len(containers), names[i]))
+		for _, other := range slices.Delete(slices.Clone(names), i, i+1) {
+			t.dropped = append(t.dropped, "the container "+other)
+		}
 	}
 
 	// Whatever is not named here stays, so that the server refuses a misspelt key.
-	t.container = without(containers[i], "args", "env", "envFrom", "ports", "lifecycle", "workingDir", "tty", "restartPolicy",
-		"restartPolicyRules", "livenessProbe", "readinessProbe", "startupProbe", "volumeDevices")
-	t.spec = without(spec, "containers", "initContainers", "ephemeralContainers", "nodeName", "runtimeClassName", "overhead",
-		"priority", "priorityClassName", "preemptionPolicy", "topologySpreadConstraints", "readinessGates", "schedulingGates",
-		"serviceAccount", "serviceAccountName", "subdomain", "volumes", "affinity", "activeDeadlineSeconds")
-	if nodes := at(spec, "affinity", "nodeAffinity"); nodes != nil {
-		t.spec["affinity"] = fields{"nodeAffinity": nodes}
+	t.Container = names[i]
+	t.container = t.leaveOut(containers[i], "image", "imagePullPolicy", "command", "args", "envFrom", "ports", "lifecycle", "workingDir", "tty",
+		"restartPolicy", "restartPolicyRules", "livenessProbe", "readinessProbe", "startupProbe", "volumeDevices")
+	t.spec = without(t.leaveOut(spec, "ephemeralContainers", "nodeName", "overhead", "priority", "priorityClassName", "preemptionPolicy",
+		"topologySpreadConstraints", "readinessGates", "schedulingGates", "serviceAccount", "serviceAccountName", "subdomain",
+		"activeDeadlineSeconds", "restartPolicy", "terminationGracePeriodSeconds", "enableServiceLinks",
+	), "containers", "initContainers", "runtimeClassName", "volumes", "affinity")
+	if affinity := t.leaveOut(at(spec, "affinity"), "podAffinity", "podAntiAffinity"); len(affinity) > 0 {
+		t.spec["affinity"] = affinity
 	}
+	t.leaveOut(at(pod, "metadata"), "labels")
 	t.Class, t.NodeSelector, t.annotations = text(spec, "runtimeClassName"), map[string]string{}, fields{}
 	for key, value := range at(spec, "nodeSelector") {
 		t.NodeSelector[key] = fmt.Sprint(value)
 	}
-	isolating := regexp.MustCompile(`^(io\.katacontainers|dev\.gvisor|io\.kubernetes\.cri-o|run\.oci)\.`)
-	for key, value := range at(pod, "metadata", "annotations") {
-		if isolating.MatchString(key) || key == "container.apparmor.security.beta.kubernetes.io/"+names[i] {
-			t.annotations[key] = value
+	annotations, forRuntime := at(pod, "metadata", "annotations"), regexp.MustCompile(isolating)
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		if forRuntime.MatchString(key) || key == "container.apparmor.security.beta.kubernetes.io/"+names[i] {
+			t.annotations[key] = annotations[key]
+		} else {
+			t.dropped = append(t.dropped, "the annotation "+key)
 		}
 	}
+	t.keepVariableNames(containers[i])
 	switch mount := spec["automountServiceAccountToken"].(type) {
 	case bool:
 		t.token = mount
@@ -172,8 +212,10 @@ func newTemplate(pod fields, name string) (t Template, err error) {
 	default:
 		return t, errors.New("automountServiceAccountToken must be true or false")
 	}
-	t.keepVolumes(items(spec, "volumes"), len(items(containers[i], "volumeDevices")) > 0)
-	t.chooseUser()
+	t.keepVolumes(items(spec, "volumes"))
+	if t.chooseUser(); len(t.dropped) > 0 {
+		t.changes = append(t.changes, "Left out of the manifest: "+strings.Join(t.dropped, ", ")+".")
+	}
 	return t, nil
 }
 
@@ -186,39 +228,85 @@ func tokenStandIn(name string) fields {
 	return fields{"name": name, "downwardAPI": fields{"items": []any{file("token"), file("ca.crt")}}}
 }
 
-// keepVolumes keeps the mounted volumes that are the node's. The rest hold the
-// user's data, which a second pod could lock or have its owner changed.
-func (t *Template) keepVolumes(volumes []fields, blockDevices bool) {
+// keepVariableNames gives each variable a value that is no secret. A name still
+// shows that the real pod has one.
+func (t *Template) keepVariableNames(container fields) {
 	var kept []any
-	emptied := blockDevices
+	// These would steer the probe itself, or send it to a proxy.
+	steering := regexp.MustCompile(`^(GO(DEBUG|GC|MAXPROCS|MEMLIMIT|TRACEBACK)|(?i:\w+_proxy))$`)
+	for _, v := range items(container, "env") {
+		switch name := text(v, "name"); {
+		case steering.MatchString(name):
+			if t.dropped = append(t.dropped, "the variable "+name); !strings.HasPrefix(name, "GO") {
+				t.lacks("the pod's proxy", evidence.Network)
+			}
+		case text(v, "value") != "" || v["valueFrom"] != nil:
+			kept = append(kept, fields{"name": name, "value": "stand-in-for-the-value"})
+		}
+	}
+	if delete(t.container, "env"); len(kept) > 0 {
+		t.container["env"], t.dropped = kept, append(t.dropped, "the values of env")
+	}
+	if container["envFrom"] != nil {
+		t.lacks("the variables of envFrom", evidence.Secrets)
+	}
+}
+
+func (t *Template) lacks(setting string, affects evidence.Aspect) {
+	if gap := (evidence.Gap{Setting: setting, Affects: affects}); !slices.Contains(t.gaps, gap) {
+		t.gaps = append(t.gaps, gap)
+	}
+}
+
+// keepVolumes keeps the mounted volumes that are the node's. The rest hold the
+// user's data, which a second pod could lock or have its owner changed. One that
+// the pod does not list comes from its owner's volumeClaimTemplates.
+func (t *Template) keepVolumes(volumes []fields) {
+	byName := map[string]fields{}
 	for _, v := range volumes {
-		name := text(v, "name")
-		switch {
-		case !slices.ContainsFunc(items(t.container, "volumeMounts"), func(m fields) bool { return text(m, "name") == name }):
+		byName[text(v, "name")] = v
+	}
+	var kept []any
+	var emptied []string
+	mounted, atTokenDir := map[string]bool{}, t.tokenVolume()
+	for _, m := range items(t.container, "volumeMounts") {
+		name := text(m, "name")
+		if mounted[name] {
 			continue
+		}
+		mounted[name] = true
+		v := byName[name]
+		projects := func(kind string) bool {
+			return slices.ContainsFunc(items(at(v, "projected"), "sources"), func(s fields) bool { return s[kind] != nil })
+		}
+		switch {
 		case v["hostPath"] != nil || v["emptyDir"] != nil:
-		case slices.ContainsFunc(items(at(v, "projected"), "sources"), func(s fields) bool { return s["serviceAccountToken"] != nil }),
-			v["secret"] != nil && t.mountsTokenDir(name):
+		case projects("serviceAccountToken"), v["secret"] != nil && name == atTokenDir:
 			v = tokenStandIn(name)
 		default:
-			v, emptied = fields{"name": name, "emptyDir": fields{}}, true
+			if v["secret"] != nil || projects("secret") {
+				t.lacks("the pod's secret volumes", evidence.Secrets)
+			}
+			v, emptied = fields{"name": name, "emptyDir": fields{}}, append(emptied, name)
 		}
 		kept = append(kept, v)
 	}
 	if len(kept) > 0 {
 		t.spec["volumes"] = kept
 	}
-	if emptied {
-		t.changes = append(t.changes, "Volumes other than hostPath were left empty, so what they give access to was not measured.")
+	if len(emptied) > 0 {
+		t.changes = append(t.changes, "These volumes were left empty, so what they give access to was not measured: "+strings.Join(emptied, ", ")+".")
 	}
 }
 
-// mountsTokenDir reports whether a volume, or any if none is named, is mounted
-// where the token goes.
-func (t Template) mountsTokenDir(volume string) bool {
-	return slices.ContainsFunc(items(t.container, "volumeMounts"), func(m fields) bool {
-		return path.Clean(text(m, "mountPath")) == tokenDir && (volume == "" || text(m, "name") == volume)
-	})
+// tokenVolume returns the volume that is mounted where the token goes, or "".
+func (t Template) tokenVolume() string {
+	for _, m := range items(t.container, "volumeMounts") {
+		if path.Clean(text(m, "mountPath")) == tokenDir {
+			return text(m, "name")
+		}
+	}
+	return ""
 }
 
 // chooseUser stands in for the USER of the user's image, which ours is not.
@@ -243,7 +331,7 @@ func (t Template) pod() (spec, container fields) {
 	spec, container = fields{}, fields{}
 	maps.Copy(spec, t.spec)
 	maps.Copy(container, t.container)
-	if t.token && !t.mountsTokenDir("") {
+	if t.token && t.tokenVolume() == "" {
 		const name = "sandgauge-token-stand-in"
 		volumes, _ := spec["volumes"].([]any)
 		mounts, _ := container["volumeMounts"].([]any)

@@ -36,6 +36,9 @@ type builtin struct {
 	keys []string
 	// anyOS is set if it needs no Linux host.
 	anyOS bool
+	// onRequest is set if it is audited only when named. A target of sandgauge.yaml
+	// may then have its name, and wins over it.
+	onRequest bool
 	// setUp gives the target its driver. The engine is at t.Engine.Path.
 	setUp func(t *audit.Target, spec config.Target, req Request) error
 }
@@ -43,7 +46,8 @@ type builtin struct {
 var (
 	programKeys   = []string{"path", "flags"}
 	ociKeys       = []string{"path", "flags", "patch"}
-	containerKeys = []string{"path", "flags", "image", "runtime"}
+	containerKeys = []string{"path", "flags", "image", "runtime", "like"}
+	composeKeys   = []string{"path", "flags", "image", "runtime", "file", "service"}
 )
 
 var builtins = []builtin{
@@ -57,11 +61,17 @@ var builtins = []builtin{
 	{name: "cloud-hypervisor", program: "cloud-hypervisor", keys: []string{"path", "flags", "kernel"}, setUp: setUpCloudHypervisor},
 	{name: "docker", program: "docker", install: "docker.io", keys: containerKeys, anyOS: true, setUp: setUpContainer},
 	{name: "podman", program: "podman", install: "podman", keys: containerKeys, anyOS: true, setUp: setUpContainer},
-	{name: "kubernetes", program: "kubectl", install: "kubectl", keys: kubernetesKeys, anyOS: true, setUp: setUpKubernetes},
+	{name: "kubernetes", program: "kubectl", install: "kubectl", keys: kubernetesKeys, anyOS: true, onRequest: true, setUp: setUpKubernetes},
 	{name: "microsandbox", program: "msb", keys: []string{"path", "flags", "image"}, setUp: setUpMicrosandbox},
 	{name: "e2b", keys: proxiedKeys, anyOS: true, setUp: setUpE2B},
 	{name: "arrakis", keys: arrakisKeys, anyOS: true, setUp: setUpArrakis},
 	{name: "daytona", keys: proxiedKeys, anyOS: true, setUp: setUpDaytona},
+	{name: "compose", keys: composeKeys, anyOS: true, onRequest: true, setUp: setUpCompose},
+	{name: "devcontainer", keys: composeKeys[:5], anyOS: true, onRequest: true, setUp: setUpDevContainer},
+	{name: "srt", program: "srt", install: "@anthropic-ai/sandbox-runtime from npm", keys: programKeys, onRequest: true, setUp: setUpSRT},
+	{name: "codex", program: "codex", install: "@openai/codex from npm", keys: programKeys, onRequest: true, setUp: setUpCodex},
+	{name: "claude", program: "claude", install: "@anthropic-ai/claude-code from npm", keys: programKeys, onRequest: true, setUp: setUpClaude},
+	{name: "gemini", program: "gemini", install: "@google/gemini-cli from npm", keys: containerKeys[:4], onRequest: true, setUp: setUpGemini},
 }
 
 func builtinNamed(name string) (builtin, bool) {
@@ -75,7 +85,7 @@ func builtinNamed(name string) (builtin, bool) {
 func Drivers() []config.Driver {
 	var drivers []config.Driver
 	for _, b := range builtins {
-		drivers = append(drivers, config.Driver{Name: b.name, Keys: b.keys})
+		drivers = append(drivers, config.Driver{Name: b.name, Keys: b.keys, Yields: b.onRequest})
 	}
 	return drivers
 }
@@ -96,7 +106,7 @@ func NotInstalled(t audit.Target) bool {
 var goos = runtime.GOOS
 
 func (b builtin) prepare(t *audit.Target, spec config.Target, req Request) {
-	t.Kind = b.name
+	t.Kind, t.Launcher = b.name, b.name
 	if goos != "linux" && !b.anyOS {
 		t.Unavailable = absent{errors.New("it needs a Linux host")}
 		return

@@ -57,9 +57,25 @@ func whoseSettings(image string, flags []string) report.Settings {
 }
 
 func setUpContainer(t *audit.Target, spec config.Target, req Request) error {
-	line := container.Line{Driver: container.Driver{
-		Tool: container.Tool(spec.Driver), Client: []string{t.Engine.Path}, Image: cmp.Or(req.Images.Image, spec.Image),
-	}}
+	line := container.Line{Driver: container.Driver{Tool: container.Tool(spec.Driver), Client: []string{t.Engine.Path}}}
+	if spec.Like != "" {
+		if err := req.copyContainer(t, &line, spec.Like); err != nil {
+			return err
+		}
+	}
+	if err := req.adjust(&line, spec); err != nil {
+		return err
+	}
+	t.Settings = whoseSettings(line.Image, slices.Concat(line.Client[1:], line.Flags, spec.Flags))
+	req.useContainer(t, line)
+	return nil
+}
+
+// adjust lays the image, flags and runtime that the user chose over a line.
+func (req Request) adjust(line *container.Line, spec config.Target) error {
+	if image := cmp.Or(req.Images.Image, spec.Image); image != "" {
+		line.Image, line.BuiltBy = image, ""
+	}
 	flags := slices.Clone(spec.Flags)
 	if runtime := cmp.Or(req.Images.Runtime, spec.Runtime); runtime != "" {
 		flags = append(flags, "--runtime="+runtime)
@@ -70,23 +86,31 @@ func setUpContainer(t *audit.Target, spec config.Target, req Request) error {
 		return fmt.Errorf("its flags cannot be used: %w", err)
 	case len(rest) > 0: // a client would take it for the image
 		return errors.New("its flags hold a word that is no flag; give the image under image")
+	case line.Image != "" && !config.ValidWord(line.Image):
+		return badInput{fmt.Errorf("%q is not the name of an image", line.Image)}
 	}
-	t.Settings = whoseSettings(line.Image, flags)
-	req.useContainer(t, line)
 	return nil
 }
 
 func (req Request) useContainer(t *audit.Target, line container.Line) {
 	line.Pull, line.Descriptors = req.Images.Pull, req.Descriptors.For(line.Flags)
 	// The client is not the engine: only an observed one counts.
-	t.Kind, t.Driver, t.Engine = string(line.Tool), line.Driver, driver.Engine{}
+	t.Kind, t.Launcher, t.Driver, t.Engine = string(line.Tool), cmp.Or(t.Launcher, string(line.Tool)), line.Driver, driver.Engine{}
 	var values []string
 	t.Public, values = line.Words()
 	t.Private = withParts(values)
 	if len(line.Dropped) > 0 {
 		notice := "Left out of the launch, so as not to collide with production or the probe: " + strings.Join(line.Dropped, ", ") + "."
-		if t.Notes = append(t.Notes, notice); req.Notify != nil {
-			req.Notify(t.Name + ": " + notice)
+		if req.note(t, notice); len(t.Source.Files) == 0 && !req.DryRun { // flags that were typed must not vanish unsaid
+			req.notify(t, notice)
+		}
+	}
+	req.note(t, line.Notes...)
+	for _, gap := range line.Gaps {
+		if !slices.Contains(t.Gaps, gap) {
+			if t.Gaps = append(t.Gaps, gap); req.DryRun {
+				req.notify(t, "Not covered: "+gap.Setting+".")
+			}
 		}
 	}
 }

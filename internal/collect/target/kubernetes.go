@@ -27,6 +27,9 @@ func setUpKubernetes(t *audit.Target, spec config.Target, req Request) error {
 		d.Warn = func(warning string) { req.Notify(fmt.Sprintf("warning: %s: %s", t.Name, warning)) }
 	}
 	t.Driver, t.Engine, t.Settings, t.Timeout, t.Public = d, driver.Engine{}, c.Settings(), c.Timeout, nil
+	if ch.Manifest != "" {
+		t.Source = audit.Source{Files: absolute(ch.Manifest), Part: c.Template.Container}
+	}
 	if d.Class != "" {
 		t.Notes = append(t.Notes, "The pod's RuntimeClass was "+d.Class+".")
 	}

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -32,10 +33,16 @@ func (req Request) buildLine(t *audit.Target, line []string) error {
 		return nil
 	}
 	if tool := containerTool(line); tool != "" && !placesProbe(line) {
+		if composed, composeErr := container.ParseCompose(line); composeErr == nil {
+			return req.buildComposeLine(t, composed)
+		} else if !errors.Is(composeErr, container.ErrOtherLine) {
+			err = composeErr
+		}
 		return fmt.Errorf("this %s line was not run, since it could start the image's own program: %w. "+
 			"Or say with {} where the probe goes, as in: docker run -i --rm -v {}:/probe:ro --entrypoint /probe IMAGE", tool, err)
 	}
 	t.Kind = "command"
+	recogniseLauncher(t, line)
 	t.Public, t.Private = divide(line)
 	t.Driver = command.Driver{Argv: line, Descriptors: req.Descriptors.For(line)}
 	if strings.Contains(line[0], command.Placeholder) {
@@ -78,6 +85,9 @@ func containerTool(line []string) string {
 func launcher(line []string) string {
 	if parsed, err := container.Parse(line); err == nil {
 		return string(parsed.Tool)
+	}
+	if parsed, err := container.ParseCompose(line); err == nil && !placesProbe(line) {
+		return targetName(parsed.Service)
 	}
 	if name := filepath.Base(line[0]); len(line) > 1 && (name == "sudo" || name == "doas") && !strings.HasPrefix(line[1], "-") {
 		return line[1]

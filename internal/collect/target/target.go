@@ -1,9 +1,10 @@
-// Package target turns what the user asks for (names, sandgauge.yaml, a launch
-// line) into targets to audit.
+// Package target turns what the user asks for (names, files, sandgauge.yaml, a
+// launch line) into targets to audit.
 package target
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/collect/audit"
 	"github.com/sandgauge/sandgauge/internal/collect/kube"
+	"github.com/sandgauge/sandgauge/internal/collect/target/compose"
 	"github.com/sandgauge/sandgauge/internal/driver/command"
 	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/files/config"
@@ -23,11 +25,17 @@ import (
 
 // Request is what the user asked for.
 type Request struct {
+	// Context, if set, ends the questions that a daemon is asked.
+	Context context.Context
+	// Names are those of targets, or of files that describe one.
 	Names []string
-	// Line is the launch line after "--", and LineName what to call it.
-	Line     []string
-	LineName string
-	Config   config.Config
+	// Line is the launch line after "--".
+	Line []string
+	// Like is a container of which to audit a twin.
+	Like string
+	// Name is what to call the line's target, or else the one target.
+	Name   string
+	Config config.Config
 	// Kernel and Timeout win over those of the file.
 	Kernel      string
 	Timeout     time.Duration
@@ -35,47 +43,114 @@ type Request struct {
 	Images      Images
 	Products    Products
 	Pod         kube.Choices
-	// Notify, if set, is told what was changed in the user's own flags.
+	// DryRun is set if nothing will be launched, and so no report written.
+	DryRun bool
+	// Notify, if set, is told what was changed in the user's own settings.
 	Notify func(notice string)
+
+	// projects holds the compose projects that are loaded, by their files.
+	projects map[string]*compose.Project
+}
+
+func (req Request) context() context.Context {
+	if req.Context == nil {
+		return context.Background()
+	}
+	return req.Context
+}
+
+// notify tells the user's terminal, and not the report.
+func (req Request) notify(t *audit.Target, notices ...string) {
+	for _, notice := range notices {
+		if notice != "" && req.Notify != nil {
+			req.Notify(t.Name + ": " + notice)
+		}
+	}
+}
+
+// note adds to a target's report, for which a dry run has only the terminal.
+func (req Request) note(t *audit.Target, notes ...string) {
+	if t.Notes = append(t.Notes, notes...); req.DryRun {
+		req.notify(t, notes...)
+	}
+}
+
+// choice is a target, and the arguments that select it if its name does not.
+type choice struct {
+	config.Target
+	arguments string
 }
 
 // Resolve returns the targets that were named, or, if none was, those found on
 // this machine. An error is one of usage.
 func Resolve(req Request) ([]audit.Target, error) {
-	if len(req.Names) == 0 && len(req.Line) == 0 {
+	if len(req.Names) == 0 && len(req.Line) == 0 && req.Like == "" {
 		return Discover(req), nil
 	}
-	var specs []config.Target
-	for _, name := range req.Names {
-		spec, err := req.lookUp(name)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.ContainsFunc(specs, func(s config.Target) bool { return s.Name == name }) {
-			specs = append(specs, spec)
-		}
+	req.projects = map[string]*compose.Project{}
+	chosen, err := req.choose()
+	if err != nil {
+		return nil, err
 	}
-	if len(req.Line) > 0 {
-		name := cmp.Or(req.LineName, filepath.Base(launcher(req.Line)))
-		if req.Line[0] == command.Placeholder && req.LineName == "" {
-			name = "probe"
-		}
-		if slices.Contains(req.Names, name) {
-			return nil, fmt.Errorf("two targets are called %q; give the launch line another name with --name", name)
-		}
-		specs = append(specs, config.Target{Name: name, Launch: req.Line})
-	}
-
 	var targets []audit.Target
-	for _, spec := range specs {
-		t, err := req.build(spec)
+	for _, c := range chosen {
+		t, err := req.build(c.Target)
 		if err != nil {
 			return nil, err
 		}
-		t.Named, t.FromLine = true, !slices.Contains(req.Names, spec.Name)
+		t.Named, t.Arguments, t.FromLine = true, c.arguments, c.arguments == lineArguments
 		targets = append(targets, t)
 	}
 	return targets, nil
+}
+
+const lineArguments = "-- LAUNCH LINE"
+
+// choose gives each target that was asked for a name of its own.
+func (req Request) choose() (chosen []choice, err error) {
+	taken, asked := map[string]bool{}, map[string]bool{}
+	for _, word := range req.Names {
+		if asked[word] {
+			continue
+		}
+		found, err := req.lookUp(word)
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range found {
+			taken[c.Name] = taken[c.Name] || c.arguments == ""
+		}
+		asked[word], chosen = true, append(chosen, found...)
+	}
+	if req.Like != "" {
+		twin := choice{req.twinOf(req.Like), "--like CONTAINER"}
+		if i := slices.IndexFunc(chosen, func(c choice) bool { return c.Name == "docker" || c.Name == "podman" }); i >= 0 {
+			twin.Driver, chosen = chosen[i].Driver, slices.Delete(chosen, i, i+1)
+		}
+		chosen = append(chosen, twin)
+	}
+	for i, c := range chosen {
+		for n := 2; c.arguments != "" && taken[chosen[i].Name]; n++ {
+			chosen[i].Name = fmt.Sprint(c.Name, "-", n)
+		}
+		taken[chosen[i].Name] = true
+	}
+	switch {
+	case len(req.Line) > 0:
+		name := cmp.Or(req.Name, filepath.Base(launcher(req.Line)))
+		if req.Line[0] == command.Placeholder && req.Name == "" {
+			name = "probe"
+		}
+		if taken[name] {
+			return nil, fmt.Errorf("two targets are called %q; give the launch line another name with --name", name)
+		}
+		chosen = append(chosen, choice{config.Target{Name: name, Launch: req.Line}, lineArguments})
+	case req.Name != "" && (len(chosen) != 1 || chosen[0].arguments == ""):
+		return nil, errors.New("--name names a launch line after --, or the one target of a file or of --like, and there is none")
+	case req.Name != "":
+		chosen[0].Name = req.Name
+	}
+	return chosen, nil
 }
 
 // Discover returns the built-in targets whose engine is installed. The launch
@@ -88,8 +163,8 @@ func Discover(req Request) []audit.Target {
 func BuiltIn(req Request) []audit.Target {
 	var targets []audit.Target
 	for _, b := range builtins {
-		if b.name == kube.Name {
-			continue // a cluster is dialled only when it is named
+		if b.onRequest {
+			continue
 		}
 		t, err := req.build(config.Target{Name: b.name, Driver: b.name})
 		t.Unavailable = cmp.Or(t.Unavailable, err)
@@ -105,21 +180,54 @@ func Names(c config.Config) []string {
 		names = append(names, b.name)
 	}
 	for _, t := range c.Targets {
-		names = append(names, t.Name)
+		if _, builtIn := builtinNamed(t.Name); !builtIn {
+			names = append(names, t.Name)
+		}
 	}
 	return names
 }
 
-func (req Request) lookUp(name string) (config.Target, error) {
-	if t, found, err := req.Config.Target(name); found {
-		return t, err
+// lookUp returns the targets of one argument: a name, or else a file.
+func (req Request) lookUp(word string) ([]choice, error) {
+	if t, found, err := req.Config.Target(word); found {
+		return []choice{{Target: t}}, err
 	}
-	driver := cmp.Or(engine.Named(name).Target, map[string]string{"kvm": "qemu"}[name], name)
-	if _, ok := builtinNamed(name); ok {
-		return config.Target{Name: name, Driver: name}, nil
+	c := choice{Target: config.Target{Name: word, Driver: word}}
+	if _, ok := builtinNamed(word); !ok {
+		spec, found, err := forFile(word)
+		if !found {
+			meant := cmp.Or(engine.Named(word).Target, otherNames[word], word)
+			return nil, fmt.Errorf("unknown target %q%s A file is named by its path, and a launch line goes after --", word,
+				cmp.Or(suggest.Hint(meant, Names(req.Config)), "; sandgauge audit --help lists the kinds."))
+		} else if err != nil {
+			return nil, err
+		}
+		c = choice{spec, "FILE"}
 	}
-	return config.Target{}, fmt.Errorf("unknown target %q; did you mean %q? A launch line goes after --",
-		name, suggest.Nearest(driver, Names(req.Config)))
+	if c.Driver != "compose" {
+		return []choice{c}, nil
+	}
+	services := []string{c.Service}
+	if c.Service == "" {
+		p, err := req.project(c.Target)
+		if err == nil {
+			services, err = p.Active()
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	var all []choice
+	for _, c.Service = range services {
+		c.Name, c.arguments = targetName(c.Service), "FILE:"+targetName(c.Service)
+		all = append(all, c)
+	}
+	return all, nil
+}
+
+// otherNames maps what people call a sandbox to its target.
+var otherNames = map[string]string{
+	"kvm": "qemu", "k8s": kube.Name, "pod": kube.Name, "docker-compose": "compose", "claude-code": "claude", "gemini-cli": "gemini", "sandbox-runtime": "srt",
 }
 
 func (req Request) build(spec config.Target) (audit.Target, error) {

@@ -5,7 +5,6 @@ package container
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/driver"
 	"github.com/sandgauge/sandgauge/internal/driver/command"
 	"github.com/sandgauge/sandgauge/internal/driver/process"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
 
@@ -41,6 +41,18 @@ type Driver struct {
 	Pull bool
 	// Descriptors are passed to the client, for flags such as --env-file <(...).
 	Descriptors command.Descriptors
+
+	// BuiltBy is the command that builds Image, if it is built and not fetched.
+	BuiltBy string
+	// Files add flags after the operator's.
+	Files []File
+	// Networks are made for the launch if they do not exist.
+	Networks []Network
+	// LocalUser, if set, is who runs the probe.
+	LocalUser *LocalUser
+	// Compare, if set, is given the running container's description, and returns
+	// the settings that did not reach it.
+	Compare func(inspected string) []evidence.Gap
 }
 
 const (
@@ -71,24 +83,25 @@ type launch struct {
 // Run implements driver.Driver.
 func (d Driver) Run(ctx context.Context, job *driver.Job) error {
 	l := &launch{Driver: d, job: job, name: job.Dir.ID()}
-	return l.explain(l.run(ctx))
+	err := l.run(ctx)
+	if l.probeRan() {
+		return err
+	}
+	return l.explain(err)
 }
 
 func (l *launch) run(ctx context.Context) error {
-	if err := l.readRuntimes(ctx); err != nil {
-		return err
+	for _, prepare := range []func(context.Context) error{l.readRuntimes, l.needImage, l.borrowVolumes, l.borrowNetworks, l.adoptUser, l.writeFiles} {
+		if err := prepare(ctx); err != nil {
+			return err
+		}
 	}
-	if err := l.borrowVolumes(ctx); err != nil {
-		return err
-	}
+	defer l.watchFolders()()
 	if l.Image == "" {
 		if err := l.makeImage(ctx); err != nil {
 			return err
 		}
 		return l.attach(ctx, l.line("run"))
-	}
-	if err := l.needImage(ctx); err != nil {
-		return err
 	}
 	probe, err := l.job.Install("bin/probe", "")
 	if err != nil {
@@ -118,7 +131,7 @@ func (l *launch) copyIn(ctx context.Context, probe string) error {
 	return l.attach(ctx, l.command("start", "--attach", "--interactive", l.name))
 }
 
-func (l *launch) command(args ...string) []string { return slices.Concat(l.Client, args) }
+func (d Driver) command(args ...string) []string { return slices.Concat(d.Client, args) }
 
 func (l *launch) removal() []string { return l.command("rm", "--force", "--volumes", l.name) }
 
@@ -170,7 +183,14 @@ func (l *launch) attach(ctx context.Context, argv []string) error {
 		l.endWhenUnwanted(ctx, client.Done())
 	}()
 	job := *l.job
-	job.Done, job.Found = nil, func(driver.Sandbox) { l.job.Found(l.find(ctx)) }
+	job.Done, job.Found = nil, func(driver.Sandbox) {
+		s := l.find(ctx)
+		if l.Compare != nil {
+			inspected, _ := l.Inspect(ctx, l.name) // Compare says what follows from none
+			s.Gaps = l.Compare(inspected)
+		}
+		l.job.Found(s)
+	}
 	err = process.Run(client, &job, process.Command{Argv: argv, Files: files})
 	stop()
 	<-removed
@@ -215,21 +235,4 @@ func (l *launch) remove(ctx context.Context) {
 // record sets the launch's undo: first, and then what was made for it.
 func (l *launch) record(first ...[]string) error {
 	return process.Undo(l.job.Dir, clientVariables, slices.Concat(first, l.undo)...)
-}
-
-var errNoImage = errors.New("the image is not on this host, and nothing is fetched unless you pass --pull")
-
-// explain puts the failures that a user can fix into one sentence. It names no
-// image and no address, since a report holds it.
-func (l *launch) explain(err error) error {
-	switch {
-	case l.probeRan():
-	case process.Said(err, "permission denied") && process.Said(err, "daemon socket", "docker api", "podman socket"):
-		return fmt.Errorf("this user may not open the %s daemon's socket; run sandgauge as root, or as a user who may", l.Tool)
-	case process.Said(err, "cannot connect to the docker daemon", "failed to connect to the docker api", "connect to podman"):
-		return fmt.Errorf("the %s daemon is not running where its client looks for it; start it, and audit again", l.Tool)
-	case process.Said(err, "no such image", "image not known") && !l.Pull:
-		return errNoImage
-	}
-	return err
 }

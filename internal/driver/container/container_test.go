@@ -60,7 +60,7 @@ func TestSilentDaemon(t *testing.T) {
 }
 
 func TestPullsOnlyWhenAllowed(t *testing.T) {
-	for pull, want := range map[bool]string{false: "info run rm", true: "info image pull run rm"} {
+	for pull, want := range map[bool]string{false: "info run rm", true: "info image pull image"} {
 		log := filepath.Join(t.TempDir(), "log")
 		// A stand-in for a client whose daemon has no image.
 		script := `echo "$1" >>"$0"; case $1 in image | run) echo "No such image: img" >&2; exit 125;; esac`

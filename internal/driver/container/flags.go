@@ -16,14 +16,14 @@ var (
 	globalFlags = map[Tool]grammar{
 		Docker: {"debug/D tls tlsverify", "config context/c host/H log-level/l tlscacert tlscert tlskey"},
 		Podman: {"remote/r syslog transient-store", `cgroup-manager config conmon connection/c events-backend hooks-dir identity imagestore
-			log-level module network-cmd-path network-config-dir root runroot runtime runtime-flag ssh storage-driver storage-opt tmpdir url
-			volumepath`},
+			log-level module network-cmd-path network-config-dir root runroot runtime runtime-flag ssh storage-driver storage-opt tls-ca
+			tls-cert tls-details tls-key tmpdir url volumepath`},
 	}
 	runFlags = map[Tool]grammar{
 		Docker: {commonSwitches + " use-api-socket", commonValued + ` cpu-count cpu-percent dns-opt domainname health-start-interval
 			io-maxbandwidth io-maxiops isolation kernel-memory link link-local-ip runtime storage-opt volume-driver`},
 		Podman: {commonSwitches + " env-host http-proxy no-hostname no-hosts passwd read-only-tmpfs replace rmi rootfs tls-verify unsetenv-all",
-			commonValued + ` arch authfile cgroup-conf cgroups chrootdirs conmon-pidfile decryption-key dns-opt env-merge gidmap group-entry
+			commonValued + ` arch authfile cert-dir cgroup-conf cgroups chrootdirs conmon-pidfile creds decryption-key dns-opt env-merge gidmap group-entry
 			health-log-destination health-max-log-count health-max-log-size health-on-failure health-startup-cmd health-startup-interval
 			health-startup-retries health-startup-success health-startup-timeout hosts-file hostuser image-volume init-path os passwd-entry
 			personality pidfile pod pod-id-file preserve-fd preserve-fds rdt-class requires retry retry-delay sdnotify seccomp-policy secret
@@ -51,6 +51,8 @@ const (
 	// start or remove something of its, or cut off the probe's streams.
 	colliding = `attach cidfile conmon-pidfile detach detach-keys ip ip6 link-local-ip log-driver log-opt mac-address name net-alias
 		network-alias pidfile publish publish-all pull replace requires restart rmi sdnotify stop-timeout tty`
+	// pullFlags choose an image, or open its registry.
+	pullFlags = "arch authfile cert-dir creds decryption-key os platform retry retry-delay tls-verify variant"
 	// implied flags are those that every launch sets anyway.
 	implied = "entrypoint interactive no-healthcheck rm sig-proxy"
 )

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
 )
 
 // Line is a docker run or podman run line, made fit to run the probe.
@@ -14,25 +16,23 @@ type Line struct {
 	Driver
 	// Dropped names the flags that were left out.
 	Dropped []string
+	// Notes and Gaps are for the report, of a line that was made from other settings.
+	Notes []string
+	Gaps  []evidence.Gap
 }
 
 // ErrOtherLine reports a line that does not start with docker or podman.
-var ErrOtherLine = errors.New("only docker run and podman run are understood, at most behind sudo, doas or env")
+var ErrOtherLine = errors.New("only docker run, podman run and compose run are understood, at most behind sudo, doas or env")
 
 // Parse reads a pasted line. Every flag comes out as one word, so even one that
 // we have misread cannot turn the user's command into the image, or the image
 // into a value.
 func Parse(words []string) (Line, error) {
 	var l Line
-	rest, err := l.readClient(words)
+	rest, err := l.readCommand(words)
 	if err != nil {
 		return l, err
 	}
-	globals, rest, err := scan(rest, globalFlags[l.Tool])
-	if err != nil {
-		return l, err
-	}
-	l.Client = append(l.Client, globals...)
 	if len(rest) > 0 && rest[0] == "container" {
 		rest = rest[1:]
 	}
@@ -50,6 +50,16 @@ func Parse(words []string) (Line, error) {
 	}
 	l.Image = rest[0]
 	return l, nil
+}
+
+// readCommand reads up to the subcommand.
+func (l *Line) readCommand(words []string) (rest []string, err error) {
+	if rest, err = l.readClient(words); err != nil {
+		return nil, err
+	}
+	globals, rest, err := scan(rest, globalFlags[l.Tool])
+	l.Client = append(l.Client, globals...)
+	return rest, err
 }
 
 // readClient reads up to and including the docker or podman.

@@ -47,8 +47,8 @@ func TestParseRefuses(t *testing.T) {
 		"podman run --pod new:p img":   "outlives",
 		"podman run --rootfs /srv/r":   "add :O",
 		"sudo -b docker run img":       `"-b" is not known`,
-		"ssh host docker run img":      "only docker run and podman run",
-		"sudo":                         "only docker run and podman run",
+		"ssh host docker run img":      "only docker run, podman run",
+		"sudo":                         "only docker run, podman run",
 	} {
 		if _, err := Parse(strings.Fields(line)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want an error with %q", line, err, want)

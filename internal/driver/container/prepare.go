@@ -70,20 +70,11 @@ func (l *launch) makeImage(ctx context.Context) error {
 }
 
 // needImage pulls the operator's image, if that is allowed and it is missing.
-// It then stays, as after any pull.
 func (l *launch) needImage(ctx context.Context) error {
-	if !l.Pull || l.job.DryRun != nil || slices.Contains(l.Flags, "--rootfs") {
+	if !l.mayPull() || l.Image == "" || l.job.DryRun != nil || slices.Contains(l.Flags, "--rootfs") {
 		return nil
 	}
-	_, err := process.Step(ctx, l.command("image", "inspect", "--format", "{{.Id}}", l.Image), nil)
-	if !process.Said(err, "no such image", "image not known") {
-		return err
-	}
-	choice := slices.DeleteFunc(slices.Clone(l.Flags), func(flag string) bool {
-		name, _, _ := strings.Cut(flag, "=")
-		return !slices.Contains([]string{"--platform", "--arch", "--os", "--variant", "--authfile", "--tls-verify"}, name)
-	})
-	_, err = process.Step(ctx, slices.Concat(l.command("pull", "--quiet"), choice, []string{l.Image}), nil)
+	_, err := l.InspectImage(ctx)
 	return err
 }
 

@@ -16,6 +16,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/sandgauge/sandgauge/internal/files/userfile"
 	"github.com/sandgauge/sandgauge/internal/text/suggest"
 	"github.com/sandgauge/sandgauge/internal/text/yamlfile"
@@ -65,6 +67,11 @@ type Target struct {
 	Patch string
 	// Image and Runtime are a container's.
 	Image, Runtime string
+	// Like is a container whose settings are copied.
+	Like string
+	// Files are compose files or a devcontainer.json, and Service one of their services.
+	Files   []string
+	Service string
 	// These are a pod's.
 	RuntimeClass, Namespace, Manifest, Container string
 	Timeout                                      time.Duration
@@ -83,6 +90,8 @@ type Driver struct {
 	Name string
 	// Keys are those that a target may set beside driver and timeout.
 	Keys []string
+	// Yields is set if a target may have the driver's name.
+	Yields bool
 }
 
 // Load reads the file at path. If path is empty it reads the one in the working
@@ -170,7 +179,7 @@ func parseTarget(name string, v yamlfile.Value, dir string, drivers []Driver, wo
 	if !ValidName(name) {
 		return t, v.Errorf("a name takes up to 63 letters, digits and _.+@-, and starts with a letter or digit")
 	}
-	if slices.Contains(names, name) {
+	if i := slices.Index(names, name); i >= 0 && !drivers[i].Yields {
 		return t, v.Errorf("this is the name of a built-in target; choose another, such as my-%s", name)
 	}
 
@@ -178,7 +187,7 @@ func parseTarget(name string, v yamlfile.Value, dir string, drivers []Driver, wo
 	fields := map[string]func(yamlfile.Value) error{
 		"driver": func(v yamlfile.Value) (err error) {
 			if t.Driver, err = v.String(); err == nil && !slices.Contains(names, t.Driver) {
-				err = v.Errorf("unknown driver %q; did you mean %q?", t.Driver, suggest.Nearest(t.Driver, names))
+				err = v.Errorf("unknown driver %q%s", t.Driver, suggest.Hint(t.Driver, names))
 			}
 			return err
 		},
@@ -213,7 +222,8 @@ func parseTarget(name string, v yamlfile.Value, dir string, drivers []Driver, wo
 	fields["ca"] = func(v yamlfile.Value) (err error) { t.CA, err = file(v, dir, false); return err }
 	fields["readings"] = func(v yamlfile.Value) (err error) { t.Readings, err = file(v, dir, false); return err }
 	fields["manifest"] = func(v yamlfile.Value) (err error) { t.Manifest, err = file(v, dir, false); return err }
-	for key, to := range map[string]*string{"runtime-class": &t.RuntimeClass, "namespace": &t.Namespace, "container": &t.Container} {
+	fields["file"] = func(v yamlfile.Value) (err error) { t.Files, err = files(v, dir); return err }
+	for key, to := range map[string]*string{"runtime-class": &t.RuntimeClass, "namespace": &t.Namespace, "container": &t.Container, "service": &t.Service, "like": &t.Like} {
 		fields[key] = func(v yamlfile.Value) (err error) { *to, err = word(v); return err }
 	}
 	for key, parse := range fields {
@@ -249,6 +259,22 @@ func file(v yamlfile.Value, dir string, program bool) (string, error) {
 		return filepath.Join(home, rest), err
 	}
 	return filepath.Abs(filepath.Join(dir, path))
+}
+
+// files reads one path, or a list.
+func files(v yamlfile.Value, dir string) (paths []string, err error) {
+	items := v.Items()
+	if len(items) == 0 || v.Kind() != yaml.SequenceNode {
+		items = []yamlfile.Value{v}
+	}
+	for _, item := range items {
+		path, err := file(item, dir, false)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
 }
 
 // ValidWord reports whether text can name an image or a runtime: a launcher

@@ -41,6 +41,11 @@ type Target struct {
 	Engine report.Engine `json:"engine"`
 	// FromLine is set for the launch line after "--", which no name selects.
 	FromLine bool `json:"from_line,omitempty"`
+	// Arguments select a target that its name does not, with the user's own words
+	// in capitals, such as "FILE:web".
+	Arguments string `json:"arguments,omitempty"`
+	// Gaps are the user's settings that the launch could not copy.
+	Gaps []Gap `json:"gaps,omitempty"`
 	// StandIn is that of report.Target.
 	StandIn bool `json:"stand_in,omitempty"`
 	// SuppliedKernel is set if the guest booted an image that we chose.

@@ -88,7 +88,7 @@ func setAnswers(t *report.Target, questions []catalog.Entry) {
 // within reach. A layer that is off may only have been late.
 func badNewsOnly(s *sandbox, checks report.Checks) report.Checks {
 	if s.Failure == nil {
-		return checks
+		return withoutGaps(s, checks)
 	}
 	for i, c := range checks {
 		if !catalog.FallsShort(c) || c.ID.In(catalog.LayerFamily) {

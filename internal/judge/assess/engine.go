@@ -51,7 +51,7 @@ func processList(s *sandbox) []report.Process {
 }
 
 func notesOf(s *sandbox) []string {
-	notes := slices.Clone(s.Notes)
+	notes := slices.Concat(s.Notes, gapNotes(s))
 	if s.StandIn {
 		notes = append(notes, "This driver has been tested only against a stand-in, not against the real engine.")
 	}

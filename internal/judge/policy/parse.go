@@ -159,7 +159,7 @@ func (ps *parser) matching(pattern string, v yamlfile.Value) ([]report.ID, error
 	}
 	ids := slices.DeleteFunc(slices.Clone(ps.ids), func(id report.ID) bool { return !match(pattern, id) })
 	if len(ids) == 0 {
-		return nil, v.Errorf("%q matches no known check; did you mean %q?", pattern, suggest.Nearest(strings.TrimRight(pattern, "*"), ps.ids))
+		return nil, v.Errorf("%q matches no known check%s", pattern, suggest.Hint(strings.TrimRight(pattern, "*"), ps.ids))
 	}
 	return ids, nil
 }

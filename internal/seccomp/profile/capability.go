@@ -31,7 +31,10 @@ func capabilities(defaults, asked []string) (map[string]bool, error) {
 		case slices.Contains(all, name):
 			added = append(added, name)
 		default:
-			return nil, fmt.Errorf("unknown capability %q; did you mean CAP_%s?", word, suggest.Nearest(name, all))
+			if meant := suggest.Nearest(name, all); meant != "" {
+				return nil, fmt.Errorf("unknown capability %q; did you mean CAP_%s?", word, meant)
+			}
+			return nil, fmt.Errorf("unknown capability %q; capabilities(7) lists them", word)
 		}
 	}
 	held := map[string]bool{}

@@ -74,8 +74,10 @@ func parse(data []byte, opts Options) (*Profile, error) {
 	case len(trimmed) == 0:
 		return nil, errors.New("the file is empty")
 	case trimmed[0] == '{':
+	case bytes.Contains(text, []byte(objectKind)):
+		return parseObject(text, opts)
 	case bytes.IndexByte(text, 0) < 0 && utf8.Valid(text) && len(data) >= 8:
-		return nil, errors.New("this is text, but not a JSON object; expected a JSON profile or binary BPF")
+		return nil, errors.New("this is text, but not a JSON object; expected a JSON profile, a SeccompProfile or binary BPF")
 	default:
 		if err := seccomp.CheckLength(data); err != nil {
 			return nil, err
@@ -83,7 +85,7 @@ func parse(data []byte, opts Options) (*Profile, error) {
 		return &Profile{Format: RawBPF, Filters: []seccomp.Named{{Name: "filter", Stack: seccomp.Stack{data}}}}, nil
 	}
 	// Go matches keys as the runtimes do: without regard to case.
-	var keys struct{ OCIVersion, Linux, DefaultAction, Syscalls json.RawMessage }
+	var keys struct{ OCIVersion, Linux, DefaultAction, Syscalls, Kind json.RawMessage }
 	if err := unmarshal(text, &keys); err != nil {
 		return nil, err
 	}
@@ -92,6 +94,8 @@ func parse(data []byte, opts Options) (*Profile, error) {
 		return parseContainer(text, opts)
 	case keys.OCIVersion != nil || keys.Linux != nil:
 		return parseOCI(text, opts.Arch)
+	case keys.Kind != nil:
+		return parseObject(text, opts)
 	case isFirecracker(text):
 		return parseFirecracker(text, opts.Arch)
 	}
@@ -127,5 +131,5 @@ func lookup[T any](place, kind, word string, meanings map[string]T) (T, error) {
 	}
 	const longest = 40
 	word = word[:min(len(word), longest)]
-	return meaning, fmt.Errorf("%s: unknown %s %q; did you mean %q?", place, kind, word, suggest.Nearest(word, slices.Sorted(maps.Keys(meanings))))
+	return meaning, fmt.Errorf("%s: unknown %s %q%s", place, kind, word, suggest.Hint(word, slices.Sorted(maps.Keys(meanings))))
 }

@@ -191,6 +191,6 @@ func (v Value) Fields(fields map[string]func(Value) error) error {
 		if parse, ok := fields[key]; ok {
 			return parse(v)
 		}
-		return v.Errorf("unknown key; did you mean %q?", suggest.Nearest(key, slices.Sorted(maps.Keys(fields))))
+		return v.Errorf("unknown key%s", suggest.Hint(key, slices.Sorted(maps.Keys(fields))))
 	})
 }
