@@ -33,7 +33,7 @@ func desk(w io.Writer, r *report.Report, opt Options, block func(*Page, report.T
 		}
 	}
 	if len(r.Targets) > 1 {
-		p.Orderings(slices.DeleteFunc(slices.Clone(r.Orderings), func(o report.Ordering) bool { return len(o.Places) == 0 }))
+		p.Orderings(slices.DeleteFunc(slices.Clone(r.Orderings), func(o report.Ordering) bool { return len(o.Places) == 0 }), r.Targets)
 	}
 	p.Footer(r, nil)
 	_, err := p.WriteTo(w)

@@ -48,22 +48,18 @@ func Fleet(w io.Writer, r *report.Report, opt Options) error {
 			continue
 		}
 		names := nameList(t.Nodes.Names)
-		if opt.Verbose {
+		if opt.detailed() {
 			names = strings.Join(t.Nodes.Names, ", ")
 		}
 		p.Row([]int{nameWidth, 7, Width - nameWidth - 7}, Cell{t.Name, Strong}, Cell{Text: fmt.Sprint(len(t.Nodes.Names))}, Cell{Text: names})
 	}
 	if len(measured) > 0 {
 		p.Blank()
-		p.grid(measured, questionLines())
+		p.answers(measured)
 	}
-	p.findings(&brief, opt.Verbose)
-	if len(measured) > 0 {
-		p.Heading("The six axes")
-		p.grid(measured, axisLines())
-	}
+	p.findings(&brief, opt.detailed())
+	p.comparison(measured, opt)
 	if opt.Verbose {
-		p.reasons(measured)
 		for _, t := range measured {
 			p.Checks(t)
 		}

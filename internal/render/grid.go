@@ -36,21 +36,35 @@ func (p *Page) grid(targets []report.Target, lines []Line) {
 	}
 }
 
-// axes writes the axisLines, which as columns need three tables.
-func (p *Page) axes(targets []report.Target) {
+// tables writes groups of lines: for a few targets as one table, and for many,
+// whose lines become columns, as a table each.
+func (p *Page) tables(targets []report.Target, groups ...[]Line) {
 	if len(targets) <= sideBySide {
-		p.grid(targets, axisLines())
-		return
+		groups = [][]Line{slices.Concat(groups...)}
 	}
-	engine := Line{Label: "Engine", Cell: func(t report.Target) Cell {
-		return Cell{Text: cmp.Or(strings.TrimSpace(t.Engine.Name+" "+t.Engine.Version), "?")}
-	}}
-	for i, lines := range [][]Line{sandboxLines(), {layersLine}, slices.Concat([]Line{engine}, upstreamLines)} {
+	for i, lines := range groups {
 		if i > 0 {
 			p.Blank()
 		}
 		p.grid(targets, lines)
 	}
+}
+
+// answers writes every question for several targets.
+func (p *Page) answers(targets []report.Target) {
+	p.tables(targets, slices.Concat([]Line{kernelLine}, matrixLines()), containmentLines())
+}
+
+// axes writes the axisLines of several targets.
+func (p *Page) axes(targets []report.Target) {
+	layers := []Line{layersLine}
+	if len(targets) > sideBySide { // else the heading names the engine
+		layers = []Line{{Label: "Engine", Cell: func(t report.Target) Cell {
+			return Cell{Text: cmp.Or(join(t.Engine.Name, t.Engine.Version), "?")}
+		}}, layersLine}
+	}
+	p.Heading("The six axes")
+	p.tables(targets, surfaceLines, layers, upstreamLines)
 }
 
 func nameWidth(targets []report.Target) (room int) {

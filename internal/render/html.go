@@ -32,7 +32,7 @@ var pageTemplate = sync.OnceValues(func() (*template.Template, error) {
 	return template.New("report").Funcs(template.FuncMap{
 		"class": func(t Tone) string { return toneClasses[t] },
 		"chip":  chip,
-		"join":  strings.Join, "names": nameList,
+		"join":  strings.Join, "names": nameList, "places": places,
 		"verdict": Verdict, "against": Against, "unmet": Unmet, "status": StatusCell, "rule": Rule, "next": Next,
 		"kind": KindCell, "causes": Causes, "causesTitle": CausesTitle,
 	}).Parse(pageSource)
@@ -43,18 +43,27 @@ type htmlPage struct {
 	Report               *report.Report
 	Style                template.CSS
 	Preamble, NotChecked string
-	Questions            []string
+	Matrices             []htmlMatrix
 	Targets              []htmlTarget
-	Findings, Further    []findings.Finding
+	Findings, Further    []findingGroup
+	FurtherCount         int
 
-	Exposures, Primitives, Leaks *grid
-	Syscalls                     *syscallChart
-	Stacks                       []stack
-	Timelines                    []timeline
-	Fuzzing                      []fuzzRow
+	Boundaries                            []*boundary
+	Exposures, Reaches, Primitives, Leaks *grid
+	Syscalls                              *syscallChart
+	Stacks                                []stack
+	Timelines                             []timeline
+	Fuzzing                               []fuzzRow
 }
 
-// htmlTarget is a target's row of the matrix, and its evidence.
+// htmlMatrix is a table of answers.
+type htmlMatrix struct {
+	Title     string
+	Questions []string
+	Rows      []htmlTarget
+}
+
+// htmlTarget is a target's answers, and its evidence.
 type htmlTarget struct {
 	report.Target
 	Anchor, Label, Whose string
@@ -66,7 +75,7 @@ type htmlTarget struct {
 
 type htmlAnswer struct {
 	Cell
-	Question, Anchor, Reason, Remedy string
+	Question, Anchor, Gist, Reason, Remedy string
 }
 
 func chip(c Cell) template.HTML {
@@ -84,19 +93,21 @@ func HTML(w io.Writer, r *report.Report, opt Options) error {
 		return err
 	}
 	page := htmlPage{
-		Report: r, Style: template.CSS(pageStyle), Preamble: preamble(r), NotChecked: notChecked(r), Findings: findings.OfReport(r),
+		Report: r, Style: template.CSS(pageStyle), Preamble: preamble(r), NotChecked: notChecked(r),
+		Matrices: []htmlMatrix{
+			newHTMLMatrix("What it is given", r.Targets, containmentLines()),
+			newHTMLMatrix("Its engine", r.Targets, slices.Concat([]Line{kernelLine}, matrixLines())),
+		},
+		Boundaries: newBoundaries(r.Targets),
+		Reaches:    newGrid(r.Targets, catalog.ReachFamily, exposureMark, familyCell(catalog.ReachFamily), exposureLegend),
 		Exposures:  newGrid(r.Targets, catalog.ExposureFamily, exposureMark, familyCell(catalog.ExposureFamily), exposureLegend),
 		Primitives: newGrid(r.Targets, catalog.PrimitiveFamily, primitiveMark, primitivesCell, primitiveLegend),
 		Leaks:      newGrid(r.Targets, catalog.LeakFamily, leakMark, leaksCell, leakLegend),
 		Syscalls:   newSyscallChart(r.Targets), Stacks: newStacks(r.Targets),
 		Timelines: newTimelines(r, opt.Released), Fuzzing: newFuzzRows(r.Targets),
 	}
-	if len(page.Findings) > topFindings+1 {
-		page.Findings, page.Further = page.Findings[:topFindings], page.Findings[topFindings:]
-	}
-	for _, line := range questionLines() {
-		page.Questions = append(page.Questions, line.Label)
-	}
+	first, rest := foremost(findings.OfReport(r), false)
+	page.Findings, page.Further, page.FurtherCount = byKind(first), byKind(rest), len(rest)
 	for i, t := range r.Targets {
 		page.Targets = append(page.Targets, newHTMLTarget(i, t))
 	}
@@ -117,15 +128,38 @@ func HTML(w io.Writer, r *report.Report, opt Options) error {
 
 func anchor(target int) string { return fmt.Sprintf("t%d", target+1) }
 
-func newHTMLTarget(i int, t report.Target) htmlTarget {
-	h := htmlTarget{Target: t, Anchor: anchor(i), Label: EngineLabel(t), Whose: whoseSettings[t.Settings]}
-	for _, line := range questionLines() {
-		c := t.Checks.Get(line.Check)
-		h.Answers = append(h.Answers, htmlAnswer{line.Cell(t), line.Label, h.Anchor + "-" + c.Name(), cellReason(c), c.Remedy})
+func newHTMLMatrix(title string, targets []report.Target, lines []Line) htmlMatrix {
+	m := htmlMatrix{Title: title}
+	for _, line := range lines {
+		m.Questions = append(m.Questions, line.Label)
 	}
+	for i, t := range targets {
+		m.Rows = append(m.Rows, withAnswers(i, t, lines))
+	}
+	return m
+}
+
+func withAnswers(i int, t report.Target, lines []Line) htmlTarget {
+	h := htmlTarget{Target: t, Anchor: anchor(i), Label: EngineLabel(t), Whose: whoseSettings[t.Settings]}
+	for _, line := range lines {
+		c := t.Checks.Get(line.Check)
+		a := htmlAnswer{Cell: line.Cell(t), Question: line.Label, Anchor: h.Anchor + "-" + string(c.ID.Family()) + "-" + c.Name(), Reason: cellReason(c), Remedy: c.Remedy}
+		if line.Check != catalog.EngineKernel && c.Result != report.Unmeasured {
+			a.Cell, a.Gist = Marked(answer(c), c), gist(t, line.Check)
+		}
+		if line.Check == catalog.ResistsEscape && c.Result == report.DoesNotQualify {
+			a.Gist += ". Once upgraded: " + upgradedCell(t).Text
+		}
+		h.Answers = append(h.Answers, a)
+	}
+	return h
+}
+
+func newHTMLTarget(i int, t report.Target) htmlTarget {
+	h := withAnswers(i, t, questionLines())
 	var rows strings.Builder
 	for _, c := range t.Checks {
-		detail := join(c.Reason, nextStep(c.Remedy))
+		detail := join(c.Reason, itemList(c.Items), fixStep(c.Remedy))
 		if a := c.Advisory; a != nil {
 			detail = join(advisoryClass(a)+".", a.Summary, detail)
 		}
@@ -134,6 +168,17 @@ func newHTMLTarget(i int, t report.Target) htmlTarget {
 	}
 	h.Rows = template.HTML(rows.String())
 	return h
+}
+
+func itemList(items report.Grants) string {
+	var found []string
+	for _, item := range items {
+		found = append(found, join(string(item.Access), grantInFull(item)))
+	}
+	if len(found) == 0 {
+		return ""
+	}
+	return "Found: " + strings.Join(found, "; ") + "."
 }
 
 func advisoryClass(a *report.Advisory) string {

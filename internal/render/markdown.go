@@ -84,7 +84,7 @@ func (m *markdown) shortTable(head []string, rows [][]Cell) {
 		return
 	}
 	m.table(head, rows[:mostRows])
-	m.paragraph(fmt.Sprintf("And %d more, which --verbose shows.", len(rows)-mostRows))
+	m.paragraph(fmt.Sprintf("And %d more, which --details shows.", len(rows)-mostRows))
 }
 
 func (m *markdown) folded(title string, body func()) {
@@ -130,34 +130,38 @@ var whoseSettings = map[report.Settings]string{
 // Markdown writes the report for a pull request or a job summary: the verdict
 // if there is one, the matrix, and the rest folded away.
 func Markdown(w io.Writer, r *report.Report, opt Options) error {
-	m := &markdown{verbose: opt.Verbose}
+	m := &markdown{verbose: opt.detailed()}
 	if r.Gate == nil {
 		m.WriteString("## sandgauge\n")
 	} else {
 		fmt.Fprintf(m, "## sandgauge: %s\n", Verdict(r.Gate).Text)
 		m.gate(r)
-		m.heading("The matrix")
+		m.heading("The answers")
 	}
-	m.lines(r.Targets, questionLines())
+	m.answers(r.Targets)
 	for _, warning := range r.Warnings {
 		m.paragraph("Warning: " + warning)
 	}
 
-	if list := findings.OfReport(r); len(list) > 0 {
+	list, rest := foremost(findings.OfReport(r), opt.detailed())
+	for _, group := range byKind(list) {
 		var items []string
-		for _, f := range list {
-			items = append(items, join(about(f.Targets, len(r.Targets))+f.Text, nextStep(f.Remedy)))
+		for _, f := range group.Findings {
+			items = append(items, join(about(f.Targets, len(r.Targets))+f.Text, fixStep(f.Remedy)))
 		}
-		if len(items) > topFindings+1 && !opt.Verbose {
-			items = append(items[:topFindings], fmt.Sprintf("And %d more, which --verbose shows.", len(items)-topFindings))
-		}
-		m.heading("What matters most")
+		m.heading(group.Title)
 		m.list(items)
 	}
+	if len(rest) > 0 {
+		m.paragraph(fmt.Sprintf("And %d more, which --details shows.", len(rest)))
+	}
+	m.heading("What crosses the boundary")
+	m.lines(r.Targets, slices.Concat(crossingLines(), guardLines))
 	m.sentences("No result", r.Targets, func(t report.Target) []string { return []string{t.Error} })
 	m.sentences("Notes", r.Targets, func(t report.Target) []string { return t.Notes })
 
 	m.folded("The six axes", func() { m.lines(r.Targets, axisLines()) })
+	m.folded("What falls short, by check", func() { m.lines(r.Targets, familyLines()) })
 	m.folded("The reason for each answer", func() {
 		for _, line := range questionLines()[1:] {
 			m.sentences(line.Label+"?", r.Targets, func(t report.Target) []string { return []string{cellReason(t.Checks.Get(line.Check))} })
@@ -166,25 +170,35 @@ func Markdown(w io.Writer, r *report.Report, opt Options) error {
 	if opt.Verbose {
 		m.folded("Every check", func() { m.checks(r.Targets) })
 	}
-	m.paragraph(join("? means not measured, never safe. There is no total.", notChecked(r)))
+	m.paragraph(join(unknownLegend, "There is no total.", notChecked(r)))
 	m.paragraph(preamble(r))
 	_, err := io.WriteString(w, m.String())
 	return err
 }
 
-func notChecked(r *report.Report) string {
-	if len(r.NotChecked) == 0 {
+func fixStep(remedy string) string {
+	if remedy == "" {
 		return ""
 	}
-	return "Not checked: " + strings.Join(r.NotChecked, ", ") + "."
+	return "Fix: " + remedy
 }
 
-// cellReason gives the sentence behind a cell of the matrix.
-func cellReason(c report.Check) string {
-	if c.Best == "" {
-		return c.Reason
+// answers gives one target's questions a row each, and several targets a row each.
+func (m *markdown) answers(targets []report.Target) {
+	if len(targets) != 1 {
+		m.lines(targets, slices.Concat([]Line{kernelLine}, matrixLines()))
+		m.lines(targets, containmentLines())
+		m.heading("How they differ on escape")
+		m.lines(targets, escapeLines)
+		return
 	}
-	return c.Reason + fmt.Sprintf(" The answer lies between %q and %q.", answers[c.Best].Text, answers[c.Worst].Text)
+	t := targets[0]
+	var rows [][]Cell
+	for _, line := range questionLines()[1:] {
+		rows = append(rows, []Cell{{Text: line.Label}, answer(t.Checks.Get(line.Check)), {Text: gist(t, line.Check)}})
+	}
+	m.paragraph(title(t) + ".")
+	m.table([]string{"Question", "Answer", "Because"}, rows)
 }
 
 func (m *markdown) lines(targets []report.Target, lines []Line) {

@@ -50,6 +50,22 @@ func Plain(s string) string {
 type Page struct {
 	Colour bool
 	text   strings.Builder
+	// most, if set, is the number of lines at which a paragraph or a cell is cut.
+	most int
+}
+
+func (p *Page) lines() int { return strings.Count(p.text.String(), "\n") }
+
+// wrap breaks text into lines, and marks where it cut them short.
+func (p *Page) wrap(s string, room int) []string {
+	const more = "..."
+	lines := wrap(s, room)
+	if p.most == 0 || len(lines) <= p.most {
+		return lines
+	}
+	lines = lines[:p.most]
+	lines[p.most-1] = strings.TrimRight(wrap(lines[p.most-1], room-len(more))[0], ".,;:") + more
+	return lines
 }
 
 // WriteTo implements io.WriterTo.
@@ -82,7 +98,7 @@ func (p *Page) Paragraph(label, body string) {
 	}
 	indent := len(label) - len(strings.TrimLeft(label, " "))
 	lead := width(label)
-	for i, line := range wrap(body, Width-lead) {
+	for i, line := range p.wrap(body, Width-lead) {
 		if i > 0 || indent == len(label) {
 			label = strings.Repeat(" ", lead)
 		}
@@ -101,7 +117,7 @@ func (p *Page) Row(widths []int, cells ...Cell) {
 		if i == len(widths)-1 {
 			room = widths[i]
 		}
-		wrapped[i] = wrap(c.Text, room)
+		wrapped[i] = p.wrap(c.Text, room)
 		height = max(height, len(wrapped[i]))
 	}
 	for n := range height {

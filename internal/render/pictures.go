@@ -97,14 +97,19 @@ func newGrid(targets []report.Target, family report.Family, markOf func(report.C
 type stack struct {
 	Name, Anchor string
 	Layers       []slab
+	// Beside is Landlock, which is not one of the layers.
+	Beside slab
 }
 
 type slab struct{ Name, State, Class, Reason string }
 
-var slabStates = map[report.Result][2]string{
-	report.Applied: {"on", "on"}, report.Stackable: {"can add", "addable"}, report.StackRedeploy: {"redeploy", "addable"},
-	report.Off: {"off", "off"}, report.Ignored: {"ignored", "blocked"}, report.Breaks: {"breaks", "blocked"},
-	report.NotExposed: {"not exposed", "blocked"}, report.Skipped: {"not on host", "skipped"},
+var slabClasses = map[report.Result]string{
+	report.Applied: "on", report.Stackable: "addable", report.StackRedeploy: "addable", report.Off: "off",
+	report.Ignored: "blocked", report.Breaks: "blocked", report.NotExposed: "blocked", report.Skipped: "skipped",
+}
+
+func newSlab(c report.Check) slab {
+	return slab{c.Name(), layerWord(c), cmp.Or(slabClasses[c.Result], "unknown"), c.Reason}
 }
 
 func newStacks(targets []report.Target) []stack {
@@ -114,11 +119,9 @@ func newStacks(targets []report.Target) []stack {
 	var stacks []stack
 	ids := catalog.IDs(catalog.LayerFamily)
 	for i, t := range targets {
-		s := stack{Name: t.Name, Anchor: anchor(i)}
+		s := stack{Name: t.Name, Anchor: anchor(i), Beside: newSlab(t.Checks.Get(catalog.Landlock))}
 		for _, id := range ids {
-			c := t.Checks.Get(id)
-			state := cmp.Or(slabStates[c.Result], [2]string{"?", "unknown"})
-			s.Layers = append(s.Layers, slab{c.Name(), state[0], state[1], c.Reason})
+			s.Layers = append(s.Layers, newSlab(t.Checks.Get(id)))
 		}
 		stacks = append(stacks, s)
 	}

@@ -14,8 +14,10 @@ import (
 type Options struct {
 	// Colour allows terminal colours.
 	Colour bool
-	// Verbose lists every check.
-	Verbose bool
+	// Details leaves nothing out to save room, and Verbose also lists every check.
+	Details, Verbose bool
+	// Containers holds names to show for running containers, by id.
+	Containers map[string]string
 	// Locate returns where a target is defined, or nothing. SARIF needs it.
 	Locate func(target string) Location
 	// PolicyPath is the gate's policy as a Location's path, if it is a file.
@@ -24,6 +26,8 @@ type Options struct {
 	// HTML shows it.
 	Released func(report.Engine) report.Date
 }
+
+func (o Options) detailed() bool { return o.Details || o.Verbose }
 
 // Location is a line of a file, named from the top of its repository.
 type Location struct {

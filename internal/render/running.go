@@ -13,20 +13,24 @@ import (
 	"github.com/sandgauge/sandgauge/internal/judge/findings"
 )
 
-// runningLines are what can be said of a sandbox without a probe in it.
-func runningLines() []Line {
-	lines := slices.DeleteFunc(slices.Concat(questionLines(), axisLines()), func(l Line) bool { return catalog.Describe(l.Check).NeedsProbe })
-	return append(lines, Line{"Restart due", catalog.RestartDue, func(t report.Target) Cell {
-		if due, known := t.Checks.Get(catalog.RestartDue).Int(); known {
-			return map[bool]Cell{true: {"YES", Bad}, false: {Text: "no"}}[due > 0]
-		}
-		return unknownCell
-	}})
+// fromOutside keeps the lines that can be told without a probe in the sandbox.
+func fromOutside(lines []Line) []Line {
+	return slices.DeleteFunc(slices.Clone(lines), func(l Line) bool {
+		return catalog.Describe(l.Check).NeedsProbe || l.Check == catalog.HidesHost || l.Check == catalog.CanBeHardened
+	})
 }
 
 // Running writes the report of running sandboxes for a terminal. Those with the
 // same findings are told of once.
 func Running(w io.Writer, r *report.Report, opt Options) error {
+	named := *r
+	named.Targets = slices.Clone(r.Targets)
+	for i, t := range r.Targets {
+		named.Targets[i].Name = cmp.Or(opt.Containers[t.Container], t.Name)
+	}
+	if r = &named; len(r.Targets) == 1 {
+		return gatedText(w, r, opt)
+	}
 	groups := findings.Alike(r.Targets)
 	brief := *r
 	brief.Targets = nil
@@ -40,17 +44,17 @@ func Running(w io.Writer, r *report.Report, opt Options) error {
 
 	p := &Page{Colour: opt.Colour}
 	p.Header(r)
-	p.findings(&brief, opt.Verbose)
+	p.findings(&brief, opt.detailed())
 	p.failures(brief.Targets)
 	for _, group := range groups {
-		p.group(group, opt.Verbose)
+		p.group(group, opt)
 	}
-	p.Footer(&brief, withoutProbeChecks(brief.Targets))
+	p.Footer(&brief, brief.Targets)
 	_, err := p.WriteTo(w)
 	return err
 }
 
-func (p *Page) group(group []report.Target, verbose bool) {
+func (p *Page) group(group []report.Target, opt Options) {
 	t := group[0]
 	engine := cmp.Or(strings.TrimSpace(t.Engine.Name+" "+t.Engine.Version), "engine not known")
 	if len(group) == 1 {
@@ -61,13 +65,22 @@ func (p *Page) group(group []report.Target, verbose bool) {
 		for i, t := range group {
 			names[i] = t.Name
 		}
-		p.Row([]int{labelWidth, Width - labelWidth}, Cell{Text: "Sandboxes"}, Cell{Text: map[bool]string{true: strings.Join(names, ", "), false: nameList(names)}[verbose]})
+		p.Row(factWidths, Cell{Text: "Sandboxes"}, Cell{Text: map[bool]string{true: strings.Join(names, ", "), false: nameList(names)}[opt.detailed()]})
 	}
-	for _, line := range runningLines() {
-		p.Row([]int{labelWidth, Width - labelWidth}, Cell{Text: line.Label}, line.Cell(t))
+	p.facts(t, []Line{kernelLine})
+	if !ran(t) {
+		return
+	}
+	p.questions(t, fromOutside(questionLines()[1:]), !opt.detailed())
+	p.surroundings(t)
+	if opt.detailed() {
+		p.facts(t, fromOutside(axisLines()))
 	}
 	p.processes(group)
-	if verbose {
+	if opt.detailed() {
+		p.inventory(t)
+	}
+	if opt.Verbose {
 		for _, t := range group {
 			p.threads(t)
 		}
@@ -84,6 +97,9 @@ func (p *Page) processes(group []report.Target) {
 	sums := map[kind]sum{}
 	for _, t := range group {
 		for _, process := range t.Processes {
+			if process.PID == 0 {
+				continue // of an audit, which is over
+			}
 			k := kind{process.Name, process.Role, layersOf(process)}
 			s, seen := sums[k]
 			if !seen {
@@ -117,6 +133,9 @@ func layersOf(process report.Process) string {
 }
 
 func (p *Page) threads(t report.Target) {
+	if !slices.ContainsFunc(t.Processes, func(process report.Process) bool { return len(process.Tasks) > 0 }) {
+		return
+	}
 	p.Heading("Threads of " + t.Name)
 	widths := []int{9, 9, 18, 9, 14, Width - 59}
 	p.Row(widths, Cell{Text: "Pid"}, Cell{Text: "Tid"}, Cell{Text: "Name"}, Cell{Text: "Seccomp"}, Cell{Text: "no_new_privs"}, Cell{Text: "Capabilities, label"})
@@ -128,16 +147,4 @@ func (p *Page) threads(t report.Target) {
 				Cell{Text: cmp.Or(strings.TrimLeft(th.Capabilities, "0"), "0") + " " + th.Label})
 		}
 	}
-}
-
-// withoutProbeChecks puts one entry in place of the dozens of checks that need a
-// probe, so that the gaps which a reader can close stand out.
-func withoutProbeChecks(targets []report.Target) []report.Target {
-	targets = slices.Clone(targets)
-	for i, t := range targets {
-		why := t.Checks.Get(catalog.PrimitiveCount).Reason
-		targets[i].Checks = append(t.Checks.Where(func(c report.Check) bool { return !catalog.Describe(c.ID).NeedsProbe }),
-			report.Missing(catalog.LeakFamily.Every(), why), report.Missing(catalog.PrimitiveFamily.Every(), why))
-	}
-	return targets
 }

@@ -2,7 +2,6 @@ package render
 
 import (
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
@@ -19,21 +18,19 @@ func Study(w io.Writer, r *report.Report, opt Options) error {
 		p.Paragraph("", "Affected ranges are from the advisories of "+r.Database.Date.String()+".")
 	}
 	p.Blank()
-	matrix := slices.DeleteFunc(questionLines(), func(l Line) bool { return !l.Check.In(catalog.MatrixFamily) })
+	matrix := matrixLines()
 	matrix[len(matrix)-1].Label = "Patched"
 	p.grid(r.Targets, matrix)
 
-	count := func(label string, id report.ID) Line {
-		return Line{Label: label, Cell: func(t report.Target) Cell { return Cell{Text: Amount(t.Checks.Get(id))} }}
-	}
+	count := func(label string, id report.ID) Line { return Line{label, id, countCell(id)} }
 	p.Heading("Reachable primitives of 14, CVEs in 24 months, and the fuzzing tier")
 	p.grid(r.Targets, []Line{
 		{Label: "Engine", Cell: func(t report.Target) Cell { return Cell{Text: t.Engine.Name} }},
 		count("Primitives", catalog.PrimitiveCount), count("CVEs", catalog.CVECount), count("Escapes", catalog.EscapeCount),
 		{Label: "Cadence", Cell: cadenceCell}, count("Fuzzing", catalog.FuzzingTier),
 	})
-	p.reasons(r.Targets)
-	p.Orderings(r.Orderings)
+	p.reasons(r.Targets, matrix)
+	p.Orderings(r.Orderings, r.Targets)
 	if opt.Verbose {
 		for _, t := range r.Targets {
 			p.Checks(t)

@@ -26,48 +26,32 @@ type Line struct {
 	Cell  func(report.Target) Cell
 }
 
-// answerDetails adds to some answers the figure behind them.
-var answerDetails = map[report.ID]func(report.Target) string{catalog.HidesHost: leakDetail, catalog.CanBeHardened: layerDetail}
-
-// questionLines are the kernel, and then the catalog's questions.
-func questionLines() []Line {
-	lines := []Line{{"Code runs on", catalog.EngineKernel, kernelCell}}
-	for _, q := range catalog.Questions() {
-		lines = append(lines, Line{q.Question.Label, q.ID, func(t report.Target) Cell {
-			detail := ""
-			if of := answerDetails[q.ID]; of != nil {
-				detail = of(t)
-			}
-			return answer(t.Checks.Get(q.ID), detail)
-		}})
-	}
-	return lines
-}
-
-// axisLines are the families that have a row, and the measure of each axis.
-func axisLines() []Line { return slices.Concat(sandboxLines(), []Line{layersLine}, upstreamLines) }
-
-func sandboxLines() (lines []Line) {
+// familyLines name what falls short in each family that has a row.
+func familyLines() (lines []Line) {
 	for _, f := range catalog.Families() {
 		if f.Label != "" {
 			lines = append(lines, Line{f.Label, f.Name.Every(), familyCell(f.Name)})
 		}
 	}
-	return append(lines, surfaceLines...)
+	return lines
 }
 
+// axisLines are the measures of the six axes.
+func axisLines() []Line { return slices.Concat(surfaceLines, []Line{layersLine}, upstreamLines) }
+
 var surfaceLines = []Line{
-	{"Primitives, of 14", catalog.PrimitiveCount, primitivesCell},
-	{"Syscalls used/max", catalog.Ceiling, syscallsCell},
-	{"Leaks + extra", catalog.LeakCount, leaksCell},
+	{"Risky kernel calls", catalog.PrimitiveCount, primitivesCell},
+	{"System calls", catalog.Ceiling, syscallsCell},
+	{"Host facts leaked", catalog.LeakCount, leaksCell},
 }
 
 var layersLine = Line{"Layers on", catalog.Seccomp, layersCell}
 
 var upstreamLines = []Line{
-	{"Escape CVEs", catalog.EscapeCount, escapesCell},
-	{"Patch cadence", catalog.CadenceVerdict, cadenceCell},
-	{"Upstream fuzzing", catalog.FuzzingTier, fuzzingCell},
+	{"Escapes in 2 years", catalog.EscapeCount, countCell(catalog.EscapeCount)},
+	{"Escapes not fixed", catalog.EscapeCount, unfixedCell},
+	{"Patches", catalog.CadenceVerdict, patchesCell},
+	{"Fuzzed upstream", catalog.FuzzingTier, fuzzingCell},
 }
 
 // ToneOf returns the tone of a check's result.
@@ -97,56 +81,6 @@ func Amount(c report.Check) string {
 	return fmt.Sprintf("%d-%d", low, high)
 }
 
-var answers = map[report.Result]Cell{
-	report.Qualifies: {"yes", Good}, report.WithCaveats: {"caveats", Caveat}, report.DoesNotQualify: {"NO", Bad},
-}
-
-func answer(c report.Check, detail string) Cell {
-	cell := cmp.Or(answers[c.Result], unknownCell)
-	if detail != "" {
-		cell.Text += ", " + detail
-	}
-	return Marked(cell, c)
-}
-
-func kernelCell(t report.Target) Cell {
-	kernel := report.Kernel(t.Checks.Get(catalog.EngineKernel).Text())
-	switch {
-	case catalog.NoSandbox(t.Checks):
-		return Cell{"NOT A SANDBOX", Bad}
-	case t.Error != "" && kernel == "":
-		return Cell{"? (no result)", Unknown}
-	case kernel == report.HostKernel && t.Checks.Get(catalog.EngineClass).Result == report.Unmeasured:
-		return Cell{"the host kernel?", Unknown}
-	case kernel == report.HostKernel:
-		return Cell{"THE HOST KERNEL", Caveat}
-	case kernel == "":
-		return unknownCell
-	}
-	return Cell{Text: string(kernel) + " kernel"}
-}
-
-func leakDetail(t report.Target) string {
-	leaks, extra := t.Checks.Get(catalog.LeakCount), t.Checks.Get(catalog.ExtraLeakCount)
-	detail := ""
-	if low, _ := leaks.Bounds(); low > 0 && leaks.Result == report.Measured {
-		detail = prose.Count(Amount(leaks), "leak")
-	} else if low, _ := extra.Bounds(); low > 0 && extra.Result == report.Measured {
-		detail = Amount(extra) + " extra"
-	}
-	return detail
-}
-
-func layerDetail(t report.Target) string {
-	layers := t.Checks.Family(catalog.LayerFamily)
-	offered := len(layers) - len(layers.With(report.Skipped))
-	detail := fmt.Sprintf("%d of %d on", len(layers.With(report.Applied)), offered)
-	if len(layers.With(report.Unmeasured)) == offered {
-		detail = ""
-	}
-	return detail
-}
-
 // familyCell names the checks of a family that fall short.
 func familyCell(family report.Family) func(report.Target) Cell {
 	return func(t report.Target) Cell { return openCell(t.Checks.Family(family)) }
@@ -159,49 +93,80 @@ func openCell(all report.Checks) Cell {
 	case len(open) == 0 && len(unknown) == len(all):
 		return unknownCell
 	case len(open) == 0 && len(unknown) > 0:
-		return Cell{fmt.Sprintf("? (%d of %d)", len(unknown), len(all)), Unknown}
+		return Cell{"? " + prose.Some(unknown.Names(), 3), Unknown}
 	case len(open) == 0:
-		return Cell{Text: "nothing"}
-	case len(open) > 2:
-		return Cell{fmt.Sprintf("%d open, %d GRAVE", len(open), len(grave)), Bad}
-	case len(grave) > 0:
-		return Cell{strings.ToUpper(strings.Join(open.Names(), ", ")), Bad}
+		return nothingCell
 	}
-	return Cell{strings.Join(open.Names(), ", "), Caveat}
+	var names []string
+	for _, name := range grave.Names() {
+		names = append(names, name+" (GRAVE)")
+	}
+	names = append(names, open.Where(func(c report.Check) bool { return !c.Grave }).Names()...)
+	if len(grave) > 0 {
+		return Cell{prose.List(names), Bad}
+	}
+	return Cell{prose.List(names), Caveat}
+}
+
+func countCell(id report.ID) func(report.Target) Cell {
+	return func(t report.Target) Cell {
+		if amount := Amount(t.Checks.Get(id)); amount != "?" {
+			return Cell{Text: amount}
+		}
+		return unknownCell
+	}
 }
 
 func primitivesCell(t report.Target) Cell {
 	amount := Amount(t.Checks.Get(catalog.PrimitiveCount))
-	switch {
+	text := fmt.Sprintf("%s of %d", amount, len(catalog.IDs(catalog.PrimitiveFamily)))
+	switch kernel := report.Kernel(t.Checks.Get(catalog.EngineKernel).Text()); {
 	case amount == "?":
 		return unknownCell
-	case amount != "0" && t.Checks.Get(catalog.EngineKernel).Text() == string(report.HostKernel):
-		return Cell{Text: amount + ", on host"}
+	case amount == "0":
+		return Cell{Text: text}
+	case kernel == report.EngineKernel || kernel == report.GuestKernel:
+		return Cell{Text: text + ", to its own"}
 	}
-	return Cell{Text: amount}
+	return Cell{Text: text + ", to the host"}
 }
 
 func syscallsCell(t report.Target) Cell {
-	used, ceiling := Amount(t.Checks.Get(catalog.HeavyCalls)), t.Checks.Get(catalog.Ceiling)
+	ceiling, used := t.Checks.Get(catalog.Ceiling), ""
+	if amount := Amount(t.Checks.Get(catalog.HeavyCalls)); amount != "?" {
+		used = ", " + amount + " used"
+	}
 	filtered, _ := t.Checks.Get(catalog.ThreadsFiltered).Int()
 	switch {
 	case ceiling.Result == report.Unbounded && ceiling.Cause == catalog.CauseUnfiltered && filtered == 0:
-		return Cell{used + " / NO FILTER", Caveat}
+		return Cell{"NO FILTER" + used, Caveat}
 	case ceiling.Result == report.Unbounded:
-		return Cell{used + " / NO LIMIT", Caveat}
-	case ceiling.Result == report.Unmeasured && used == "?":
+		return Cell{"NO UPPER BOUND" + used, Caveat}
+	case ceiling.Result == report.Unmeasured && used == "":
 		return unknownCell
 	}
-	return Cell{Text: used + " / " + Amount(ceiling)}
+	return Cell{Text: Amount(ceiling) + " allowed" + used}
 }
 
+// leaksCell keeps the study's probes apart from ours, since only those order engines.
 func leaksCell(t report.Target) Cell {
 	paper, extra := Amount(t.Checks.Get(catalog.LeakCount)), Amount(t.Checks.Get(catalog.ExtraLeakCount))
-	if paper == "?" && extra == "?" {
+	switch {
+	case paper == "?" && extra == "?":
 		return unknownCell
+	case extra == "0":
+		return Cell{Text: paper + " of 28"}
 	}
-	return Cell{Text: paper + " + " + extra}
+	return Cell{Text: paper + " of 28, and " + prose.Count(extra, "other")}
 }
+
+var layerWords = map[report.Result]string{
+	report.Applied: "on", report.Stackable: "can add", report.StackRedeploy: "needs a restart", report.Off: "off",
+	report.Ignored: "ignored", report.Breaks: "breaks it", report.NotExposed: "cannot add", report.Skipped: "not on host",
+}
+
+// layerWord says the result of a layer/* check in plain words.
+func layerWord(c report.Check) string { return cmp.Or(layerWords[c.Result], "?") }
 
 func layersCell(t report.Target) Cell {
 	layers := t.Checks.Family(catalog.LayerFamily)
@@ -218,19 +183,39 @@ func layersCell(t report.Target) Cell {
 	return Cell{Text: strings.Join(on, ", ")}
 }
 
-func escapesCell(t report.Target) Cell {
-	window := Amount(t.Checks.Get(catalog.EscapeCount))
-	if window == "?" {
+// unfixedCell counts the escapes that affect the build, of any age. A limited or
+// a potential one decides no answer, and is counted apart.
+func unfixedCell(t report.Target) Cell {
+	if Amount(t.Checks.Get(catalog.EscapeCount)) == "?" {
 		return unknownCell
 	}
 	escapes := t.Checks.Family(catalog.CVEFamily).Where(func(c report.Check) bool { return c.Advisory != nil && c.Advisory.Class == report.ClassEscape })
-	switch open, unsure := len(escapes.With(report.Affected)), len(escapes.With(report.Unknown)); {
-	case open > 0:
-		return Cell{fmt.Sprintf("%d OPEN, %s in 2 y", open, window), Bad}
-	case unsure > 0:
-		return Cell{fmt.Sprintf("? open, %s in 2 y", window), Unknown}
+	affected := escapes.With(report.Affected)
+	switch full := len(affected.Where(report.Check.FullEscape)); {
+	case full > 0 && full < len(affected):
+		return Cell{fmt.Sprintf("%d, and %d lesser", full, len(affected)-full), Bad}
+	case full > 0:
+		return Cell{strconv.Itoa(full), Bad}
+	case len(affected) > 0:
+		return Cell{fmt.Sprintf("%d lesser", len(affected)), Caveat}
+	case len(escapes.With(report.Unknown)) > 0:
+		return unknownCell
 	}
-	return Cell{Text: fmt.Sprintf("0 open, %s in 2 y", window)}
+	return Cell{Text: "none"}
+}
+
+func patchesCell(t report.Target) Cell {
+	cell := cadenceCell(t)
+	days, _ := t.Checks.Get(catalog.DaysUnpatched).Int()
+	switch verdict := report.Result(cell.Text); {
+	case days > 0 && (verdict == report.Frozen || verdict == report.Moderate):
+		cell.Text = prose.Count(days, "day") + " late"
+	default:
+		cell.Text = cmp.Or(map[report.Result]string{
+			report.Current: "up to date", report.Moderate: "some missing", report.Opaque: "not public", report.WontFix: "declined",
+		}[verdict], cell.Text)
+	}
+	return cell
 }
 
 func cadenceCell(t report.Target) Cell {
@@ -242,7 +227,7 @@ func cadenceCell(t report.Target) Cell {
 
 func fuzzingCell(t report.Target) Cell {
 	tier, _ := t.Checks.Get(catalog.FuzzingTier).Int()
-	return cmp.Or(map[int]Cell{1: {Text: "continuous"}, 2: {Text: "harness only"}, 3: {"none", Caveat}}[tier], unknownCell)
+	return cmp.Or(map[int]Cell{1: {Text: "continuous"}, 2: {Text: "not always"}, 3: {"none", Caveat}}[tier], unknownCell)
 }
 
 // EngineLabel names a target's engine and version, leaving out what its own

@@ -16,26 +16,29 @@ import (
 // topFindings is how many findings are "the few that matter most".
 const topFindings = 5
 
-// Text writes the report for a terminal: the matrix, what to do, the six axes,
-// the reason for each answer, and what was not checked.
+const (
+	unknownLegend = "? is not measured, never safe."
+	forYours      = "To audit your own settings: sandgauge audit -- LAUNCH LINE"
+)
+
+// Text writes the report for a terminal. One target gets one screen. Several get
+// the answers, what to do, the six axes, and what was not checked.
 func Text(w io.Writer, r *report.Report, opt Options) error {
+	if len(r.Targets) == 1 {
+		_, err := oneTarget(r, r.Targets[0], opt).WriteTo(w)
+		return err
+	}
 	p := &Page{Colour: opt.Colour}
 	p.Header(r)
 	p.Blank()
-	p.grid(r.Targets, questionLines())
-	p.findings(r, opt.Verbose)
+	p.answers(r.Targets)
+	measured := slices.DeleteFunc(slices.Clone(r.Targets), func(t report.Target) bool { return !ran(t) })
+	p.differences(measured)
+	p.findings(r, opt.detailed())
 	p.failures(r.Targets)
-
-	measured := slices.DeleteFunc(slices.Clone(r.Targets), func(t report.Target) bool {
-		return t.Error != "" && t.Checks.Get(catalog.EngineKernel).Result == report.Unmeasured
-	})
-	if len(measured) > 0 {
-		p.Heading("The six axes")
-		p.axes(measured)
-		p.reasons(measured)
-	}
+	p.comparison(measured, opt)
 	if len(measured) > 1 {
-		p.Orderings(r.Orderings)
+		p.Orderings(r.Orderings, measured)
 	}
 	if opt.Verbose {
 		for _, t := range r.Targets {
@@ -47,19 +50,45 @@ func Text(w io.Writer, r *report.Report, opt Options) error {
 	return err
 }
 
-// Header says what made the report, where, and from which data.
-func (p *Page) Header(r *report.Report) {
+// differences says why each of several targets has its answer on escape, which
+// is often the same for all.
+func (p *Page) differences(targets []report.Target) {
+	if len(targets) > 1 {
+		p.Heading("How they differ on escape")
+		p.rows(targets, nameWidth(targets), escapeLines)
+	}
+}
+
+// comparison writes what each target is given, and the six axes.
+func (p *Page) comparison(targets []report.Target, opt Options) {
+	if len(targets) == 0 {
+		return
+	}
+	var g grouped
+	for _, t := range targets {
+		g.add(t.Name, givenSentence(t))
+	}
+	p.Heading("What crosses the boundary")
+	p.list(g, len(targets))
+	p.axes(targets)
+	if !opt.detailed() {
+		return
+	}
+	p.Heading("What falls short, by check")
+	p.tables(targets, familyLines(), guardLines)
+	p.reasons(targets, questionLines()[1:])
+	for _, t := range targets {
+		p.inventory(t)
+	}
+}
+
+// provenance says what made the report, where, and from which data.
+func provenance(r *report.Report) string {
 	parts := []string{strings.TrimSpace("sandgauge " + r.Tool)}
 	var hosts []report.Host
-	var ours, theirs []string
 	for _, t := range r.Targets {
 		if t.Host != nil && !slices.Contains(hosts, *t.Host) {
 			hosts = append(hosts, *t.Host)
-		}
-		if t.Settings == report.SettingsOurs {
-			ours = append(ours, t.Name)
-		} else if t.Settings != "" {
-			theirs = append(theirs, t.Name)
 		}
 	}
 	if len(hosts) == 1 {
@@ -72,13 +101,26 @@ func (p *Page) Header(r *report.Report) {
 	if r.Database != nil {
 		parts = append(parts, "advisories of "+r.Database.Date.String())
 	}
-	p.Paragraph("", strings.Join(parts, " | "))
+	return strings.Join(parts, " | ")
+}
+
+// Header says where the report comes from, and whose settings it measured.
+func (p *Page) Header(r *report.Report) {
+	p.Paragraph("", provenance(r))
+	var ours, theirs []string
+	for _, t := range r.Targets {
+		if t.Settings == report.SettingsOurs {
+			ours = append(ours, t.Name)
+		} else if t.Settings != "" {
+			theirs = append(theirs, t.Name)
+		}
+	}
 	switch {
 	case len(ours) > 0 && len(theirs) == 0:
 		p.Paragraph("", "Our settings for each engine. For yours: sandgauge audit -- LAUNCH LINE")
 	case len(ours) > 0 && !slices.ContainsFunc(r.Targets, func(t report.Target) bool { return t.Settings == report.SettingsOperator }):
 		p.Paragraph("", "The defaults of "+nameList(theirs)+", and our settings for the rest.")
-		p.Paragraph("", "For yours: sandgauge audit -- LAUNCH LINE")
+		p.Paragraph("", forYours)
 	case len(ours) > 0:
 		p.Paragraph("", "Our settings for "+nameList(ours)+"; not ours for the rest.")
 	case len(theirs) > 0 && !slices.ContainsFunc(r.Targets, func(t report.Target) bool { return t.Settings == report.SettingsDefaults }):
@@ -94,28 +136,28 @@ func (p *Page) Header(r *report.Report) {
 func nameList(names []string) string { return prose.Some(names, 8) }
 
 func (p *Page) findings(r *report.Report, all bool) {
-	list := findings.OfReport(r)
-	if len(list) == 0 {
-		return
+	list, rest := foremost(findings.OfReport(r), all)
+	p.findingsByKind(list, len(r.Targets))
+	if len(rest) > 0 {
+		p.Paragraph("", fmt.Sprintf("--details shows %d more.", len(rest)))
 	}
-	p.Heading("What matters most")
-	for i, f := range list {
-		if i == topFindings && !all && len(list) > topFindings+1 {
-			p.Paragraph("   ", fmt.Sprintf("--verbose shows %d more.", len(list)-i))
-			break
-		}
-		label := fmt.Sprintf("%d. ", i+1)
-		p.Paragraph(label, about(f.Targets, len(r.Targets))+f.Text)
-		if f.Remedy != "" {
-			p.Paragraph(strings.Repeat(" ", len(label))+"Next: ", f.Remedy)
-		}
+}
+
+// foremost parts the findings that matter most from the rest.
+func foremost(list []findings.Finding, all bool) (first, rest []findings.Finding) {
+	if all || len(list) <= topFindings+1 {
+		return list, nil
 	}
+	return list[:topFindings], list[topFindings:]
 }
 
 // about names the targets that a sentence is about, unless there is only one.
 func about(names []string, total int) string {
-	if total == 1 {
+	switch {
+	case total == 1:
 		return ""
+	case total > 2 && len(names) == total:
+		return "All: "
 	}
 	return nameList(names) + ": "
 }
@@ -155,17 +197,12 @@ func (p *Page) failures(targets []report.Target) {
 	}
 }
 
-// reasons gives the sentence that decided each cell of the matrix.
-func (p *Page) reasons(targets []report.Target) {
-	for _, line := range questionLines()[1:] {
+// reasons gives the sentence that decided each answer.
+func (p *Page) reasons(targets []report.Target, questions []Line) {
+	for _, line := range questions {
 		var g grouped
 		for _, t := range targets {
-			c := t.Checks.Get(line.Check)
-			reason := c.Reason
-			if c.Best != "" {
-				reason += fmt.Sprintf(" (Range: %s to %s.)", answers[c.Best].Text, answers[c.Worst].Text)
-			}
-			g.add(t.Name, reason)
+			g.add(t.Name, cellReason(t.Checks.Get(line.Check)))
 		}
 		p.Heading(line.Label + "?")
 		p.list(g, len(targets))
@@ -173,25 +210,41 @@ func (p *Page) reasons(targets []report.Target) {
 }
 
 // Orderings writes each axis's order on a line of its own.
-func (p *Page) Orderings(orderings []report.Ordering) {
+func (p *Page) Orderings(orderings []report.Ordering, targets []report.Target) {
 	p.Heading("Order on each axis, best first. There is no total.")
 	for _, o := range orderings {
-		var places []string
-		for _, names := range o.Places {
-			places = append(places, strings.Join(names, " = "))
+		order := strings.Join(places(o, targets), " > ")
+		if isHistory(o) && len(o.Places) > 1 {
+			order += ", by " + o.Measure
 		}
-		order := strings.Join(places, " > ")
 		if len(o.Unmeasured) > 0 {
-			order = strings.TrimSpace(order + " (unmeasured: " + nameList(o.Unmeasured) + ")")
+			order = strings.TrimSpace(order + " (not measured: " + nameList(o.Unmeasured) + ")")
 		}
 		label := o.Axis + " " + o.Title
 		if o.Kernel != "" {
 			label = fmt.Sprintf("%s Surface, %s kernel", o.Axis, o.Kernel)
-		} else if o.Axis == "1.1" && len(places) == 0 {
+		} else if o.Axis == "1.1" && len(o.Places) == 0 {
 			continue // targets that never ran
 		}
 		p.Row([]int{31, Width - 31}, Cell{Text: label}, Cell{Text: order})
 	}
+}
+
+func isHistory(o report.Ordering) bool { return o.Axis == catalog.Describe(catalog.CVECount).Axis }
+
+// places names the targets at each place. The history of CVEs has two measures,
+// so its places say both.
+func places(o report.Ordering, targets []report.Target) (list []string) {
+	for _, names := range o.Places {
+		place := strings.Join(names, " = ")
+		i := slices.IndexFunc(targets, func(t report.Target) bool { return slices.Contains(names, t.Name) })
+		if i >= 0 && isHistory(o) {
+			checks := targets[i].Checks
+			place += fmt.Sprintf(" (%s in %s)", prose.Count(Amount(checks.Get(catalog.EscapeCount)), "escape"), prose.Count(Amount(checks.Get(catalog.CVECount)), "CVE"))
+		}
+		list = append(list, place)
+	}
+	return list
 }
 
 // Checks lists every check of a target, and its processes.
@@ -233,8 +286,8 @@ func (p *Page) Footer(r *report.Report, measured []report.Target) {
 		}
 	}
 	for _, t := range measured {
-		for _, gap := range findings.Gaps(t) {
-			gaps.add(t.Name, nameList(gap.Checks)+". "+gap.Reason)
+		for _, gap := range gapSentences(t) {
+			gaps.add(t.Name, gap)
 		}
 	}
 	if len(notes.sentences) > 0 {
@@ -246,8 +299,23 @@ func (p *Page) Footer(r *report.Report, measured []report.Target) {
 		p.list(gaps, len(r.Targets))
 	}
 	p.Blank()
-	p.Paragraph("", "? means not measured, never safe.")
+	p.Paragraph("", unknownLegend)
 	if len(r.NotChecked) > 0 {
-		p.Paragraph("Not checked: ", strings.Join(r.NotChecked, ", ")+".")
+		p.Paragraph("", notChecked(r))
 	}
+}
+
+// gapSentences says what was not observed of a target, and how to get it.
+func gapSentences(t report.Target) (sentences []string) {
+	for _, gap := range findings.Gaps(t) {
+		sentences = append(sentences, prose.Some(gap.Checks, 2)+". "+gap.Reason)
+	}
+	return sentences
+}
+
+func notChecked(r *report.Report) string {
+	if len(r.NotChecked) == 0 {
+		return ""
+	}
+	return "Not checked: " + strings.Join(r.NotChecked, ", ") + "."
 }

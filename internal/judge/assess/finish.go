@@ -57,7 +57,7 @@ var axes = []axis{
 		n, ok := catalog.BlockedLayers(checks).Int()
 		return []int{n}, ok
 	}},
-	{"1.4", "CVE history", "CVEs in 24 months, then Escape CVEs", byValue(catalog.CVECount, catalog.EscapeCount)},
+	{"1.4", "CVE history", "Escape CVEs in 24 months, then all CVEs", byValue(catalog.EscapeCount, catalog.CVECount)},
 	{"1.5", "Patch cadence", "verdict", func(checks report.Checks) ([]int, bool) {
 		rank, ok := catalog.Rank(checks.Get(catalog.CadenceVerdict))
 		return []int{rank}, ok
@@ -84,8 +84,14 @@ func Orderings(targets []report.Target) []report.Ordering {
 	return all
 }
 
-// MixedSurfaceOrdering is axis 1.1 as the paper orders it, whatever the kernel.
-func MixedSurfaceOrdering(targets []report.Target) report.Ordering { return axes[0].order(targets) }
+// PaperOrderings are those of the paper, which also orders axis 1.1 whatever the
+// kernel, and axis 1.4 by all CVEs first.
+func PaperOrderings(targets []report.Target) []report.Ordering {
+	all := append([]report.Ordering{axes[0].order(targets)}, Orderings(targets)...)
+	history := axis{"1.4", "CVE history", "CVEs in 24 months, then Escape CVEs", byValue(catalog.CVECount, catalog.EscapeCount)}
+	all[slices.IndexFunc(all, func(o report.Ordering) bool { return o.Axis == history.number })] = history.order(targets)
+	return all
+}
 
 func (a axis) order(targets []report.Target) report.Ordering {
 	o := report.Ordering{Axis: a.number, Title: a.title, Measure: a.measure, Places: [][]string{}}

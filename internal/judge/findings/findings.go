@@ -5,6 +5,7 @@ package findings
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
@@ -17,7 +18,26 @@ type Finding struct {
 	// Check is the one that it comes from, or the first of several.
 	Check        report.ID
 	Text, Remedy string
-	Harm         catalog.Harm
+	// Brief names it in a few words.
+	Brief string
+	Harm  catalog.Harm
+	// Upgrade is set if it takes a newer build, and no setting fixes it.
+	Upgrade bool
+}
+
+// Brief says in a few words what a check that falls short has found.
+func Brief(c report.Check) string {
+	if ability := catalog.Ability(c); ability != "" {
+		return "can " + ability
+	}
+	return string(c.ID)
+}
+
+func ofCheck(c report.Check) Finding {
+	return Finding{
+		Check: c.ID, Text: c.Reason, Remedy: c.Remedy, Brief: Brief(c),
+		Harm: catalog.HarmOf(c), Upgrade: catalog.Describe(c.ID).Source == catalog.Upstream,
+	}
 }
 
 // OfReport returns the findings of all targets, most harmful first. The control
@@ -48,15 +68,10 @@ func mostHarmfulFirst(list []Finding) []Finding {
 // Of returns one target's findings, most harmful first.
 func Of(t report.Target) []Finding {
 	if catalog.NoSandbox(t.Checks) {
-		return []Finding{{Check: catalog.EngineClass, Text: t.Checks.Get(catalog.EngineClass).Reason, Remedy: t.Checks.Get(catalog.ResistsEscape).Remedy, Harm: catalog.HarmNoSandbox}}
+		return []Finding{{Check: catalog.EngineClass, Text: t.Checks.Get(catalog.EngineClass).Reason, Remedy: t.Checks.Get(catalog.ResistsEscape).Remedy, Brief: "not a sandbox", Harm: catalog.HarmNoSandbox}}
 	}
-	list := unpatched(t.Checks)
-	for _, c := range t.Checks {
-		if catalog.FallsShort(c) && catalog.IsFinding(c.ID) {
-			list = append(list, Finding{Check: c.ID, Text: c.Reason, Remedy: c.Remedy, Harm: catalog.HarmOf(c)})
-		}
-	}
-	list = slices.Concat(list, unfiltered(t.Checks), configuredLeaks(t.Checks))
+	short := t.Checks.Where(func(c report.Check) bool { return catalog.FallsShort(c) && catalog.IsFinding(c.ID) })
+	list := slices.Concat(byCause(short), unpatched(t.Checks), unfiltered(t.Checks), configuredLeaks(t.Checks))
 	for i := range list {
 		if t.Error != "" { // of an engine that did not run, so after the rest
 			list[i].Harm += catalog.HarmMissingLayer - catalog.HarmNoSandbox
@@ -67,19 +82,19 @@ func Of(t report.Target) []Finding {
 
 // unpatched names the newest advisory that affects the build, and counts the rest.
 func unpatched(checks report.Checks) []Finding {
-	affected, harm, one, many := checks.Family(catalog.CVEFamily).With(report.Affected), catalog.HarmUnpatched, " affects", " affect"
+	affected, harm, noun := checks.Family(catalog.CVEFamily).With(report.Affected), catalog.HarmUnpatched, "flaw"
 	if escapes := affected.Where(report.Check.FullEscape); len(escapes) > 0 {
-		affected, harm, one, many = escapes, catalog.HarmEscape, ", an escape, affects", ", all escapes, affect"
+		affected, harm, noun = escapes, catalog.HarmEscape, "escape"
 	}
 	if len(affected) == 0 {
 		return nil
 	}
-	newest, verb := affected[len(affected)-1], many
-	if len(affected) == 1 {
-		verb = one
-	}
-	text := prose.AndMore(newest.Name(), len(affected)-1) + verb + " this build."
-	return []Finding{{Check: newest.ID, Text: text, Remedy: checks.Get(catalog.CadenceVerdict).Remedy, Harm: harm}}
+	newest := affected[len(affected)-1]
+	return []Finding{{
+		Check: newest.ID, Harm: harm, Upgrade: true, Remedy: checks.Get(catalog.CadenceVerdict).Remedy,
+		Text:  "This build has " + prose.Count(len(affected), "known "+noun) + ": " + prose.AndMore(newest.Name(), len(affected)-1) + ".",
+		Brief: prose.Count(len(affected), "unfixed "+noun),
+	}}
 }
 
 func unfiltered(checks report.Checks) []Finding {
@@ -88,24 +103,37 @@ func unfiltered(checks report.Checks) []Finding {
 	case !catalog.FallsShort(filter):
 		return nil
 	case checks.Get(catalog.EngineKernel).Text() == string(report.HostKernel):
-		return []Finding{{Check: filter.ID, Text: catalog.UnfilteredHost, Remedy: filter.Remedy, Harm: catalog.HarmUnfiltered}}
+		return []Finding{{Check: filter.ID, Text: catalog.UnfilteredHost, Remedy: filter.Remedy, Brief: "no seccomp filter", Harm: catalog.HarmUnfiltered}}
 	}
 	text := "Its host-side process is not under a seccomp filter."
 	if some, _ := checks.Get(catalog.ThreadsFiltered).Int(); some > 0 {
 		text = filter.Reason
 	}
-	return []Finding{{Check: filter.ID, Text: text, Remedy: filter.Remedy, Harm: catalog.HarmMissingLayer}}
+	return []Finding{{Check: filter.ID, Text: text, Remedy: filter.Remedy, Brief: "its engine is not wholly filtered", Harm: catalog.HarmMissingLayer}}
 }
 
 // configuredLeaks gives one finding for the leaks that one setting closes.
 func configuredLeaks(checks report.Checks) (list []Finding) {
+	hostNetwork := catalog.FallsShort(checks.Get(catalog.HostNetwork)) // is a finding already
 	configured := checks.Family(catalog.LeakFamily).With(report.Leak).Where(func(c report.Check) bool {
-		return c.Cause == catalog.CauseConfiguration || c.Cause == catalog.CauseVMM
+		return (c.Cause == catalog.CauseConfiguration || c.Cause == catalog.CauseVMM) && !(hostNetwork && catalog.LeaksByNetwork(c.ID))
 	})
 	for _, c := range configured {
 		if same := configured.Where(func(other report.Check) bool { return other.Remedy == c.Remedy }); same[0].ID == c.ID {
-			list = append(list, Finding{Check: c.ID, Text: "Its settings leak " + prose.List(same.Names()) + ".", Remedy: c.Remedy, Harm: catalog.HarmLeak})
+			facts := prose.Some(leakedFacts(same), 4)
+			list = append(list, Finding{Check: c.ID, Text: "Its settings leak facts of the host: " + facts + ".", Remedy: c.Remedy, Brief: "leaks " + facts, Harm: catalog.HarmLeak})
 		}
 	}
 	return list
+}
+
+// leakedFacts names what leaks, whatever the route.
+func leakedFacts(leaks report.Checks) []string {
+	facts := leaks.Names()
+	for _, l := range catalog.Leaks() {
+		if i := slices.Index(facts, l.Name); i >= 0 {
+			facts[i], _, _ = strings.Cut(l.Fact, ",")
+		}
+	}
+	return prose.Distinct(facts)
 }

@@ -76,7 +76,7 @@ func Report() (*report.Report, error) {
 		r.Targets = append(r.Targets, p.judge(product, db))
 	}
 	assess.Finish(r)
-	r.Orderings = slices.Insert(r.Orderings, 0, assess.MixedSurfaceOrdering(r.Targets))
+	r.Orderings = assess.PaperOrderings(r.Targets)
 	return r, nil
 }
 

@@ -1,0 +1,222 @@
+package render
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/text/prose"
+)
+
+// This file puts what a sandbox is given into words, for any format.
+
+// crossing is one way in which something of the host crosses the boundary.
+type crossing struct {
+	label string
+	// arrow names the way in the page's picture.
+	arrow string
+	kinds []report.GrantKind
+}
+
+var (
+	fileKinds = []report.GrantKind{report.FolderGrant, report.FileGrant}
+
+	writes   = crossing{"Can write", "out", fileKinds}
+	reads    = crossing{"Can read", "in", fileKinds}
+	connects = crossing{"Can connect to", "both", []report.GrantKind{report.SocketGrant, report.NetworkGrant}}
+	has      = crossing{"Also has", "held", []report.GrantKind{report.UserGrant, report.VariableGrant, report.DeviceGrant, report.NamespaceGrant, report.CapabilityGrant}}
+
+	crossings = []crossing{writes, reads, connects, has}
+)
+
+// crossingOf places any grant, one of a later release too.
+func crossingOf(g report.Grant) crossing {
+	switch {
+	case slices.Contains(connects.kinds, g.Kind):
+		return connects
+	case !slices.Contains(fileKinds, g.Kind):
+		return has
+	case g.Access == report.Write:
+		return writes
+	}
+	return reads
+}
+
+// grants returns those that cross this way, and whether that is sure to be all.
+func (x crossing) grants(t report.Target) (list report.Grants, whole bool) {
+	whole = t.Error == ""
+	for _, kind := range x.kinds {
+		n, counted := t.Checks.Get(catalog.GrantFamily.ID(string(kind))).Int()
+		whole = whole && counted && n <= len(t.Grants.OfKind(kind))
+	}
+	return t.Grants.Where(func(g report.Grant) bool { return crossingOf(g).label == x.label }), whole
+}
+
+var nothingCell = Cell{Text: "nothing"}
+
+// cell lists as many as fit into room columns.
+func (x crossing) cell(t report.Target, room int) Cell {
+	const unsure = ", and maybe more"
+	switch list, whole := x.grants(t); {
+	case len(list) == 0 && whole:
+		return nothingCell
+	case len(list) == 0:
+		return unknownCell
+	case whole:
+		return Cell{Text: fitted(grantNames(list), ", ", room)}
+	default:
+		return Cell{Text: fitted(grantNames(list), ", ", room-len(unsure)) + unsure}
+	}
+}
+
+var placeNames = map[string]string{"/": "the host's root (/)", "~": "a home (~)", ".": "the project (.)"}
+
+// grantName names one grant in a few words.
+func grantName(g report.Grant) string {
+	name := cmp.Or(placeNames[g.Name], g.Name, g.Label())
+	switch {
+	case g.Kind == report.SocketGrant && g.What != "":
+		return g.What
+	case g.Kind == report.NamespaceGrant && g.Name != "" && !strings.ContainsAny(g.Name, "/ "):
+		return "the host's " + name + " namespace"
+	}
+	return name
+}
+
+var plurals = map[report.GrantKind]string{
+	report.CapabilityGrant: "capabilities", report.VariableGrant: "secret variables", report.NamespaceGrant: "shared namespaces or kernel files",
+}
+
+// grantNames names grants kind by kind. It counts those that have no name, and
+// the many of a kind that would crowd the rest out.
+func grantNames(list report.Grants) (names []string) {
+	var kinds []report.GrantKind
+	for _, g := range list {
+		if !slices.Contains(kinds, g.Kind) {
+			kinds = append(kinds, g.Kind)
+		}
+	}
+	slices.SortStableFunc(kinds, func(a, b report.GrantKind) int {
+		return cmp.Compare(slices.Index(has.kinds, a), slices.Index(has.kinds, b))
+	})
+	for _, kind := range kinds {
+		same := list.OfKind(kind)
+		if plurals[kind] != "" && len(same) > 2 {
+			names = append(names, strconv.Itoa(len(same))+" "+plurals[kind])
+			continue
+		}
+		named := same.Where(func(g report.Grant) bool { return g.Name != "" || g.What != "" })
+		for _, g := range named {
+			names = append(names, grantName(g))
+		}
+		if unnamed := len(same) - len(named); unnamed > 0 {
+			names = append(names, prose.Count(unnamed, "unnamed "+string(kind)))
+		}
+	}
+	return prose.Distinct(names)
+}
+
+// fitted joins as many words as fit into room columns, and counts the rest.
+func fitted(words []string, by string, room int) string {
+	text := ""
+	for n := 1; n <= len(words); n++ {
+		longer := prose.AndMore(strings.Join(words[:n], by), len(words)-n)
+		if n == 1 || width(Plain(longer)) <= room {
+			text = longer
+		} else if width(Plain(strings.Join(words[:n], by))) > room {
+			break
+		}
+	}
+	return text
+}
+
+// fact is a label and what is said of it.
+type fact struct {
+	label string
+	Cell
+}
+
+// given lists what crosses the boundary, each way in room columns. It leaves
+// out a way that is sure to be empty.
+func given(t report.Target, room int) (facts []fact) {
+	unknown := 0
+	for _, x := range crossings {
+		cell := x.cell(t, room)
+		if cell == unknownCell {
+			unknown++
+		}
+		if cell != nothingCell {
+			facts = append(facts, fact{x.label, cell})
+		}
+	}
+	switch {
+	case len(facts) == 0:
+		return []fact{{"Given", Cell{Text: "nothing of the host"}}}
+	case unknown == len(crossings):
+		return []fact{{"Given", unknownCell}}
+	}
+	return facts
+}
+
+// givenSentence says all that in one.
+func givenSentence(t report.Target) string {
+	const room = 100
+	var parts []string
+	for _, f := range given(t, room) {
+		if f.Cell == unknownCell {
+			f.Text = "? (not measured)"
+		}
+		parts = append(parts, f.label+" "+f.Text+".")
+	}
+	return strings.Join(parts, " ")
+}
+
+// crossingLines have a column for each way.
+func crossingLines() (lines []Line) {
+	const room = 100
+	for _, x := range crossings {
+		lines = append(lines, Line{x.label, catalog.GrantFamily.Every(), func(t report.Target) Cell { return x.cell(t, room) }})
+	}
+	return lines
+}
+
+// guardLines are what holds a sandbox in.
+var guardLines = []Line{{"Protected by", catalog.Seccomp, protectionsCell}}
+
+// protectionsCell puts Landlock beside the layers, since it is not one of them.
+func protectionsCell(t report.Target) Cell {
+	cell := layersCell(t)
+	if t.Checks.Get(catalog.Landlock).Result == report.Applied {
+		cell = Cell{Text: "Landlock, and these layers: " + cell.Text}
+	}
+	return cell
+}
+
+// inventory lists every grant, with what is known of it.
+func (p *Page) inventory(t report.Target) {
+	if len(t.Grants) == 0 {
+		return
+	}
+	p.Heading("All that " + t.Name + " is given")
+	for _, g := range t.Grants {
+		p.Row([]int{12, 9, Width - 21}, Cell{Text: string(g.Kind)}, Cell{Text: string(g.Access)}, Cell{Text: grantInFull(g)})
+	}
+	for _, c := range t.Checks.Family(catalog.ReachFamily) {
+		for i, item := range c.Items {
+			if i == 0 {
+				p.Heading("Found by " + string(c.ID))
+			}
+			p.Row([]int{12, 9, Width - 21}, Cell{Text: string(item.Kind)}, Cell{Text: string(item.Access)}, Cell{Text: grantInFull(item)})
+		}
+	}
+}
+
+func grantInFull(g report.Grant) string {
+	if g.At == "" || g.At == g.Name {
+		return g.Label()
+	}
+	return g.Label() + ", at " + g.At
+}
