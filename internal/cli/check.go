@@ -45,7 +45,8 @@ func diffCommand(a *app) *cobra.Command {
 		Short: "Show what got better, worse, or is no longer measured",
 		Long: `Compare two saved reports, target by target and check by check. It exits with 1
 if anything is worse, new and bad, or no longer measured. A change in a count of
-threads, system calls or days is none of these.
+threads, system calls or days is none of these. Targets are matched by name,
+unless each report has only one.
 
 --scope config answers for the sandbox's settings, as a pull request should.
 --scope upstream answers for CVEs, cadence and fuzzing, as a nightly job should.`,
@@ -55,7 +56,7 @@ threads, system calls or days is none of these.
 			if len(args) != 2 || args[0] == "" {
 				return errors.New("name two saved reports: the old one, then the new")
 			}
-			g.baselinePath = args[0]
+			g.baselinePath, g.pairLone = args[0], true
 			return a.runGate(&g, &o, args[1])
 		},
 	}

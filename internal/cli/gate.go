@@ -28,6 +28,8 @@ var scopes = []string{string(report.ScopeAll), string(report.ScopeConfig), strin
 // name once loadGate has run.
 type gate struct {
 	policyPath, baselinePath, scope string
+	// pairLone compares two reports of one target each, whatever their names.
+	pairLone bool
 
 	policy   *policy.Policy
 	baseline *report.Report
@@ -178,6 +180,12 @@ func (a *app) runGate(g *gate, o *output, path string) error {
 	}
 	if err := a.loadGate(g, o, r.Targets...); err != nil {
 		return err
+	}
+	if g.pairLone && len(g.baseline.Targets) == 1 && len(r.Targets) == 1 {
+		if old, now := &g.baseline.Targets[0], r.Targets[0]; old.Name != now.Name {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("Each report has one target, so %s is compared with %s.", now.Name, old.Name))
+			old.Name = now.Name
+		}
 	}
 	o.text = render.GateText
 	if err := a.emit(o, g.apply(r, o.asOf)); err != nil {

@@ -20,12 +20,14 @@ import (
 // output holds the flags of every command that yields a report.
 type output struct {
 	format, path, asOfFlag string
-	verbose                bool
+	details, verbose       bool
 	// location is the place that SARIF alerts point at, and targetsFile the file
 	// that may name the targets.
 	location, targetsFile string
 	// text, if set, is the command's own view for the text format.
 	text render.Func
+	// containers holds names for that view to show, by id.
+	containers map[string]string
 
 	// asOf is the day to judge on, once check has run.
 	asOf report.Date
@@ -45,7 +47,8 @@ func (o *output) bind(cmd *cobra.Command) {
 	flags.StringVar(&o.format, "format", render.Formats[0].Name, "write `FORMAT`: "+strings.Join(formatNames(), ", "))
 	flags.StringVarP(&o.path, "output", "o", "", "write the report to `FILE`, not to standard output")
 	flags.StringVar(&o.asOfFlag, "as-of", "", "judge CVEs and cadence as on `YYYY-MM-DD`")
-	flags.BoolVarP(&o.verbose, "verbose", "v", false, "list every check in the text report")
+	flags.BoolVar(&o.details, "details", false, "show every finding and reason, and the six axes")
+	flags.BoolVarP(&o.verbose, "verbose", "v", false, "show the details, and list every check")
 	flags.StringVar(&o.location, "sarif-location", "", "point SARIF alerts at `FILE[:LINE]`")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formatNames(), cobra.ShellCompDirectiveNoFileComp))
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -79,14 +82,16 @@ func (o *output) newReport(advisories report.Date, targets []report.Target) *rep
 	return r
 }
 
+func (o *output) toFile() bool { return o.path != "" && o.path != "-" }
+
 // emit writes the report in the chosen format, to the chosen place.
 func (a *app) emit(o *output, r *report.Report) error {
 	write := render.Formats[slices.Index(formatNames(), o.format)].Write
 	if o.format == "text" && o.text != nil {
 		write = o.text
 	}
-	toFile := o.path != "" && o.path != "-"
-	opt := render.Options{Colour: !toFile && colourful(a.stdout), Verbose: o.verbose}
+	toFile := o.toFile()
+	opt := render.Options{Colour: !toFile && colourful(a.stdout), Details: o.details, Verbose: o.verbose, Containers: o.containers}
 	switch o.format {
 	case "sarif":
 		opt.Locate, opt.PolicyPath = o.locator(), policyLocation(r)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/advisory/fuzzing"
 	"github.com/sandgauge/sandgauge/internal/advisory/pin"
+	"github.com/sandgauge/sandgauge/internal/collect/inspect"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/assess"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
@@ -18,7 +19,7 @@ import (
 )
 
 // textViewFor returns the text view of the command that made all of a report's
-// targets, or nil if they were launched or come from several commands.
+// targets, or nil if they were audited or come from several commands.
 func textViewFor(r *report.Report) render.Func {
 	if r.Coverage != nil {
 		return render.Fleet
@@ -28,6 +29,7 @@ func textViewFor(r *report.Report) render.Func {
 	}
 	return map[string]render.Func{
 		engineDriver: render.Engines, pin.Driver: render.Pins, fuzzing.Driver: render.Fuzzing, study.Driver: render.Study,
+		inspect.Driver: render.Running,
 	}[r.Targets[0].Driver]
 }
 

@@ -50,6 +50,9 @@ func Running(w io.Writer, r *report.Report, opt Options) error {
 		p.group(group, opt)
 	}
 	p.Footer(&brief, brief.Targets)
+	if r.Gate != nil {
+		p.gate(r, opt.Verbose)
+	}
 	_, err := p.WriteTo(w)
 	return err
 }
