@@ -30,6 +30,7 @@ type auditFlags struct {
 	output
 	selection
 	gate
+	dial                      dialFlags
 	quick, dryRun, showValues bool
 	evidencePath              string
 	workload                  workloadFlag
@@ -73,7 +74,7 @@ probe's path on the host; without {}, the path is added at the end.`,
 			if err := a.loadGate(&f.gate, &f.output); err != nil {
 				return err
 			}
-			if f.dryRun {
+			if f.dial.addTo(targets); f.dryRun {
 				return a.dryRun(cmd.Context(), targets, f.quick)
 			}
 			return a.audit(cmd.Context(), &f, targets)
@@ -83,6 +84,7 @@ probe's path on the host; without {}, the path is added at the end.`,
 	f.selection.bind(cmd)
 	f.gate.bind(cmd)
 	f.workload.bind(cmd)
+	f.dial.bind(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.quick, "quick", false, "launch once: no tracing and no stacking")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the launches, and start nothing")
@@ -102,7 +104,7 @@ func (a *app) audit(ctx context.Context, f *auditFlags, targets []audit.Target) 
 	preload := func() { go database() } //nolint:errcheck // it is asked again below
 
 	file := evidence.File{Kind: evidence.Kind, Schema: evidence.Schema, Tool: version(), Taken: time.Now().UTC().Truncate(time.Second)}
-	file.Targets = a.launch(ctx, targets, audit.Options{Quick: f.quick, Workload: f.workload, Stack: harden.Stack, Started: preload})
+	file.Targets = a.launch(ctx, targets, audit.Options{Quick: f.quick, Dial: true, Workload: f.workload, Stack: harden.Stack, Started: preload})
 	if err := ctx.Err(); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandgauge/sandgauge/internal/collect/inspect"
+	"github.com/sandgauge/sandgauge/internal/files/config"
 	"github.com/sandgauge/sandgauge/internal/judge/assess"
 	"github.com/sandgauge/sandgauge/internal/render"
 )
@@ -20,7 +22,9 @@ func init() { commands = append(commands, inspectCommand) }
 
 type inspectFlags struct {
 	output
+	gate
 	inspect.Options
+	name            string
 	all, showValues bool
 }
 
@@ -38,7 +42,8 @@ PID is any process of a sandbox. CONTAINER is an id, the start of one, or a name
 that your docker or podman knows. Other users' sandboxes need root.`,
 		Example: `  sudo sandgauge inspect --all
   sudo sandgauge inspect web 3f2a9c --filters
-  sandgauge inspect 4242 --format json`,
+  sandgauge inspect 4242 --format json
+  sudo sandgauge inspect web --baseline web.json`,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if f.all == (len(names) > 0) {
 				return errors.New("name a PID or CONTAINER, or give --all (see sandgauge inspect --help)")
@@ -51,11 +56,19 @@ that your docker or podman knows. Other users' sandboxes need root.`,
 					return err
 				}
 			}
+			if f.name != "" && (len(names) != 1 || !config.ValidName(f.name)) {
+				return errors.New("--name takes up to 63 letters, digits and _.+@-, and goes with one PID or CONTAINER")
+			}
+			if err := a.loadGate(&f.gate, &f.output); err != nil {
+				return err
+			}
 			return a.inspect(cmd.Context(), &f, names)
 		},
 	}
-	f.bind(cmd)
+	f.output.bind(cmd)
+	f.gate.bind(cmd)
 	flags := cmd.Flags()
+	flags.StringVar(&f.name, "name", "", "call the sandbox `NAME`, by which a gate knows it")
 	flags.BoolVar(&f.all, "all", false, "find and measure every sandbox on this host")
 	flags.BoolVar(&f.Filters, "filters", false, "read seccomp filters; stops each thread briefly")
 	flags.BoolVar(&f.showValues, "show-values", false, "put the paths of exposures into the report")
@@ -81,7 +94,10 @@ func (a *app) inspect(ctx context.Context, f *inspectFlags, names []string) erro
 		} else if err != nil {
 			return err
 		}
-		chosen = append(chosen, found...)
+		for _, c := range found {
+			c.Name = cmp.Or(f.name, c.Name)
+			chosen = append(chosen, c)
+		}
 	}
 	if chosen = inspect.Distinct(chosen); f.all {
 		chosen = inspect.All(census)
@@ -109,7 +125,7 @@ func (a *app) inspect(ctx context.Context, f *inspectFlags, names []string) erro
 	}
 	r := f.newReport(db.Date(), judge(targets, assess.Options{Advisories: db, AsOf: f.asOf, ShowValues: f.showValues}))
 	r.Warnings = append(r.Warnings, warnings...)
-	if err := a.emit(&f.output, r); err != nil {
+	if err := a.emit(&f.output, f.apply(r, f.asOf)); err != nil {
 		return err
 	}
 
@@ -123,7 +139,7 @@ func (a *app) inspect(ctx context.Context, f *inspectFlags, names []string) erro
 		failures = append(failures, unread...)
 	}
 	if len(failures) > 0 {
-		return fail(exitUnmeasured, errors.New(strings.Join(failures, "\nsandgauge: ")))
+		return verdict(r, fail(exitUnmeasured, errors.New(strings.Join(failures, "\nsandgauge: "))))
 	}
-	return nil
+	return verdict(r, nil)
 }

@@ -1,14 +1,10 @@
 package host
 
 import (
-	"errors"
-	"io/fs"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/text/mountinfo"
 )
 
@@ -16,8 +12,12 @@ import (
 // version 1 if it is bound there, else the unified one.
 func Hierarchy(controller string) (mountinfo.Mount, bool) {
 	table, _ := readFile("/proc/self/mountinfo")
+	return hierarchyIn(mountinfo.Parse(table), controller)
+}
+
+func hierarchyIn(mounts []mountinfo.Mount, controller string) (mountinfo.Mount, bool) {
 	var unified mountinfo.Mount
-	for _, m := range mountinfo.Parse(table) {
+	for _, m := range mounts {
 		if m.Type == "cgroup" && slices.Contains(strings.Split(m.SuperOptions, ","), controller) {
 			return m, true
 		}
@@ -49,29 +49,4 @@ func cgroupIn(mount mountinfo.Mount, controller, membership string) (string, boo
 		}
 	}
 	return "", false
-}
-
-func pidsLimit(pid int) evidence.PidsLimit {
-	if mount, dir, ok := Cgroup(pid, "pids"); ok {
-		return tightestLimit(mount, dir)
-	}
-	return evidence.PidsLimit{}
-}
-
-// tightestLimit walks from a cgroup to the top: a limit anywhere above binds it
-// too.
-func tightestLimit(mount mountinfo.Mount, dir string) evidence.PidsLimit {
-	limit := evidence.PidsLimit{Known: true}
-	for ; ; dir = path.Dir(dir) {
-		text, err := readFile(path.Join(mount.Point, dir, "pids.max"))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			limit.Known = false
-		}
-		if n, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && (limit.Cgroup == "" || n < limit.Max) {
-			limit.Cgroup, limit.Max = path.Join(mount.Root, dir), n
-		}
-		if dir == "/" {
-			return limit
-		}
-	}
 }

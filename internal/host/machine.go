@@ -43,6 +43,7 @@ func Features() evidence.Features {
 		AppArmor: setting("/sys/module/apparmor/parameters/enabled") == "Y",
 		Seccomp:  strings.Contains(setting("/proc/self/status"), "\nSeccomp:"),
 		UserNS:   exists("/proc/self/ns/user"),
+		Capacity: capacity(),
 	}
 	switch setting("/sys/fs/selinux/enforce") {
 	case "1":

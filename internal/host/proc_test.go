@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/text/cgroupfile"
 	"github.com/sandgauge/sandgauge/internal/text/mountinfo"
 )
 
@@ -65,7 +66,7 @@ func TestARecycledPidIsNoticed(t *testing.T) {
 	}
 }
 
-func TestTightestPidsLimit(t *testing.T) {
+func TestTightestCgroupLimit(t *testing.T) {
 	top := t.TempDir()
 	for dir, limit := range map[string]string{"a": "100", "a/b": "max", "a/b/c": "500", "free": "max"} {
 		if err := os.MkdirAll(filepath.Join(top, dir), 0o755); err != nil {
@@ -77,19 +78,19 @@ func TestTightestPidsLimit(t *testing.T) {
 	}
 	for _, tc := range []struct {
 		kind, root, membership string
-		want                   evidence.PidsLimit
+		want                   evidence.CgroupLimit
 	}{
-		{"cgroup2", "/", "0::/a/b/c\n", evidence.PidsLimit{Known: true, Cgroup: "/a", Max: 100}},
-		{"cgroup2", "/", "0::/free/undelegated\n", evidence.PidsLimit{Known: true}},
-		{"cgroup", "/", "3:cpu:/a\n2:pids,misc:/free\n0::/a\n", evidence.PidsLimit{Known: true}},
-		{"cgroup", "/ci", "2:pids:/ci/a\n", evidence.PidsLimit{Known: true, Cgroup: "/ci/a", Max: 100}},
-		{"cgroup", "/ci", "2:pids:/cia\n", evidence.PidsLimit{}},
-		{"cgroup2", "/", "0::/../elsewhere\n", evidence.PidsLimit{}},
+		{"cgroup2", "/", "0::/a/b/c\n", evidence.CgroupLimit{Known: true, Cgroup: "/a", Max: 100}},
+		{"cgroup2", "/", "0::/free/undelegated\n", evidence.CgroupLimit{Known: true}},
+		{"cgroup", "/", "3:cpu:/a\n2:pids,misc:/free\n0::/a\n", evidence.CgroupLimit{Known: true}},
+		{"cgroup", "/ci", "2:pids:/ci/a\n", evidence.CgroupLimit{Known: true, Cgroup: "/ci/a", Max: 100}},
+		{"cgroup", "/ci", "2:pids:/cia\n", evidence.CgroupLimit{}},
+		{"cgroup2", "/", "0::/../elsewhere\n", evidence.CgroupLimit{}},
 	} {
-		var got evidence.PidsLimit
+		var got evidence.CgroupLimit
 		mount := mountinfo.Mount{Type: tc.kind, Root: tc.root, Point: top}
 		if dir, ok := cgroupIn(mount, "pids", tc.membership); ok {
-			got = tightestLimit(mount, dir)
+			got = tightestLimit(mount, dir, cgroupfile.Pids)
 		}
 		if got != tc.want {
 			t.Errorf("%q: %+v, want %+v", tc.membership, got, tc.want)

@@ -53,10 +53,10 @@ func inspect(t Task, role evidence.Role, tids []int) (evidence.Process, error) {
 	}
 	if role != evidence.Helper {
 		p.Root, _ = rawfile.Stat(procPath(t.PID, "root/"))
-		p.Pids = pidsLimit(t.PID)
+		readLimits(&p)
 	}
 	if role == evidence.Workload || role == evidence.Mediator {
-		p.Held = held(t.PID)
+		p.Held, p.Readings = held(t.PID), readNetwork(t.PID, role)
 	}
 	if role == evidence.Workload {
 		p.MountInfo, _ = readFile(procPath(t.PID, "mountinfo"))

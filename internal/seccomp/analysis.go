@@ -114,6 +114,8 @@ type Ceiling struct {
 	// Names holds, sorted, the syscalls that get through for some arguments, and
 	// Undecided those that may.
 	Names, Undecided []string
+	// Conditional holds those of Names that no thread may call with any arguments.
+	Conditional []string
 	// Unbounded, if not empty, says why the count is no limit.
 	Unbounded []Cause
 }
@@ -122,13 +124,19 @@ type Ceiling struct {
 // unless a filter was too costly to analyse.
 func (c Ceiling) Bounds() (least, most int) { return len(c.Names), len(c.Names) + len(c.Undecided) }
 
+// Refused returns, sorted, the architecture's syscalls that never get through.
+func (c Ceiling) Refused(native Arch) []string {
+	return FilterSummary{Arch: native, Allowed: c.Names, Undecided: c.Undecided}.Never()
+}
+
 // Union returns the ceiling of a process whose threads have the given analyses.
 func Union(analyses ...*Analysis) Ceiling {
 	var c Ceiling
-	certain := map[string]bool{}
+	certain, free := map[string]bool{}, map[string]bool{}
 	for _, a := range analyses {
 		for _, call := range a.Surfaces[0].Syscalls {
 			certain[call.Name] = certain[call.Name] || call.Reach != Undecided
+			free[call.Name] = free[call.Name] || call.Reach != Sometimes
 		}
 		for _, cause := range a.Unbounded {
 			if !slices.Contains(c.Unbounded, cause) {
@@ -137,6 +145,9 @@ func Union(analyses ...*Analysis) Ceiling {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(certain)) {
+		if !free[name] {
+			c.Conditional = append(c.Conditional, name)
+		}
 		if certain[name] {
 			c.Names = append(c.Names, name)
 		} else {

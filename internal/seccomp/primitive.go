@@ -75,3 +75,9 @@ func (s *solver) through(native Arch, calls []entryCall) []Arch {
 		})
 	})
 }
+
+// PassesEveryPrimitive reports whether a stack leaves some way to each primitive.
+func PassesEveryPrimitive(stack Stack, native Arch) bool {
+	s, err := newSolver(stack)
+	return err == nil && !slices.ContainsFunc(s.primitives(native), func(p Primitive) bool { return len(p.Through) == 0 })
+}

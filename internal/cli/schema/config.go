@@ -21,6 +21,7 @@ var keyDescriptions = map[string]string{
 	"patch":   "A JSON merge patch (RFC 7386) for the bundle's config.json.",
 	"jailer":  "The line that starts Firecracker's jailer.",
 	"url":     "The address of the product's API.",
+	"dial":    "Endpoints, as HOST:PORT, that must be out of reach. An audit connects to each.",
 	"timeout": "How long to wait for the target, such as 30s or 2m.",
 
 	"sandbox-url": "The address at which the product's sandboxes are reached.",
@@ -70,6 +71,7 @@ func configSchema() *schema {
 		kinds = append(kinds, kind("driver", name, described(keyDescriptions["driver"], oneOf(name))))
 	}
 	s := object(map[string]*schema{
+		"dial":    ref("dial"),
 		"version": {Const: new(any(1))},
 		"targets": {Types: []string{"object", "null"}, PropertyNames: &schema{Not: oneOf(names...)}, AdditionalProperties: anyOf(kinds...)},
 	})
@@ -89,6 +91,9 @@ func shapeOf(beside, key string, drivers []config.Driver) *schema {
 	switch {
 	case takes("[x]"):
 		shapes = append(shapes, ref("words"))
+	case takes(`["x:1"]`):
+		endpoint := &schema{Type: "string", Pattern: `^\S+:[0-9]+$`}
+		shapes = append(shapes, endpoint, &schema{Type: "array", Items: endpoint})
 	case takes("x", "1", "true", `"http://localhost"`):
 		shapes = append(shapes, scalar())
 	case takes("30s"):

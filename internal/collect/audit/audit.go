@@ -62,6 +62,8 @@ type Target struct {
 	StandIn bool
 	// Remote is set if a server chooses the machine that the sandbox runs on.
 	Remote *Remote
+	// Dial counts only with Options.Dial.
+	Dial Dialing
 	// Start is that of driver.Job.
 	Start func(*exec.Cmd) error
 }
@@ -78,6 +80,8 @@ type Source struct {
 type Options struct {
 	// Quick asks for one launch, with no tracing and no stacking.
 	Quick bool
+	// Dial lets each target's first launch send the packets that it asks for.
+	Dial bool
 	// Workload is the user's own command, in place of the heavy workload.
 	Workload []string
 	// Stack, if set, is given a target that was audited whole, and returns its
@@ -117,6 +121,9 @@ func one(ctx context.Context, t Target, opt Options) evidence.Target {
 	ctx, cancel := within(ctx, cmp.Or(t.Timeout, targetLimit))
 	defer cancel()
 
+	if !opt.Dial {
+		t.Dial = Dialing{}
+	}
 	// Looking up the build takes as long as a launch, so the two overlap.
 	expected := sync.OnceValue(func() report.Engine { return identify(ctx, t.Engine, true) })
 	run := func(l *launch, limit time.Duration) evidence.Target {
@@ -148,6 +155,7 @@ func one(ctx context.Context, t Target, opt Options) evidence.Target {
 	if opt.Quick || opt.Stack == nil || result.Failure != nil {
 		return result
 	}
+	t.Dial = Dialing{}
 	// A layer that makes the launch this much slower has broken it.
 	patience := (10*time.Since(began) + 20*time.Second).Round(time.Second)
 	result.Trials = opt.Stack(ctx, t, result, func(changed Target) (evidence.Target, error) {

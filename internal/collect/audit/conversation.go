@@ -38,7 +38,7 @@ func (l *launch) converse(ctx context.Context, m Machine, listener func(wire.Ste
 func (l *launch) release(processes []evidence.Process) []byte {
 	r := wire.Release{Nonce: l.plan.Nonce}
 	if len(processes) > 0 {
-		r.MountInfo = processes[0].MountInfo
+		r.MountInfo, r.Dials = processes[0].MountInfo, l.addOwnDials()
 	}
 	line, _ := json.Marshal(r) // it holds only strings and bytes
 	return append(line, '\n')

@@ -79,6 +79,11 @@ func (l *launch) visit(ctx context.Context, v Visit) (err error) {
 		}
 	}
 
+	if l.target.Dial.Host {
+		l.target.Dial.Host, ev.Notes = false, append(ev.Notes, "--dial-host does not apply on another machine. Name a port of that machine with --dial.")
+	}
+	_, _ = l.prepareDials(ctx) // only listening can fail, or needs an end
+
 	// A line that cannot be sent shows as output that does not come.
 	ended := false
 	decoder := l.converse(ctx, before, func(step wire.Step) {

@@ -32,6 +32,8 @@ type launch struct {
 	// not traced.
 	workload *wire.Step
 	counter  *counter
+	// greeter is nil without --dial-host.
+	greeter *greeter
 
 	plan     wire.Plan
 	evidence evidence.Target
@@ -100,6 +102,12 @@ func (l *launch) run(ctx context.Context) {
 		return
 	}
 	machine.Fill(&l.evidence)
+	stopListening, err := l.prepareDials(ctx)
+	if err != nil {
+		l.evidence.Failure = &evidence.Failure{Cause: err.Error()}
+		return
+	}
+	defer stopListening()
 	if attaching.Wait(); l.counter != nil {
 		l.plan.Steps = append(l.plan.Steps, l.counter.steps(*l.workload)...)
 	} else if l.workload != nil {

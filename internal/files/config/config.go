@@ -36,6 +36,8 @@ type Config struct {
 	Path string
 	// Targets have their lines as written. Target returns one that can be run.
 	Targets []Target
+	// Dial holds the endpoints that no target may reach.
+	Dial []string
 
 	expanded map[string]func() (Target, error)
 }
@@ -72,6 +74,8 @@ type Target struct {
 	// Files are compose files or a devcontainer.json, and Service one of their services.
 	Files   []string
 	Service string
+	// Dial holds more endpoints that it may not reach.
+	Dial []string
 	// These are a pod's.
 	RuntimeClass, Namespace, Manifest, Container string
 	Timeout                                      time.Duration
@@ -145,6 +149,7 @@ func Parse(path string, data []byte, drivers []Driver) (Config, error) {
 			}
 			return nil
 		},
+		"dial": func(v yamlfile.Value) (err error) { c.Dial, err = endpoints(v); return err },
 		"targets": func(v yamlfile.Value) error {
 			return v.Each(func(name string, v yamlfile.Value) error {
 				c.expanded[name] = func() (Target, error) { return parseTarget(name, v, filepath.Dir(path), drivers, expandedWords) }
@@ -203,6 +208,7 @@ func parseTarget(name string, v yamlfile.Value, dir string, drivers []Driver, wo
 			}
 			return err
 		},
+		"dial":    func(v yamlfile.Value) (err error) { t.Dial, err = endpoints(v); return err },
 		"flags":   func(v yamlfile.Value) (err error) { t.Flags, err = words(v); return err },
 		"path":    func(v yamlfile.Value) (err error) { t.Path, err = file(v, dir, true); return err },
 		"patch":   func(v yamlfile.Value) (err error) { t.Patch, err = file(v, dir, false); return err },
@@ -233,9 +239,9 @@ func parseTarget(name string, v yamlfile.Value, dir string, drivers []Driver, wo
 		return t, err
 	}
 
-	allowed, owner := []string{"timeout", "launch"}, "a launch line"
+	allowed, owner := []string{"timeout", "dial", "launch"}, "a launch line"
 	if i := slices.Index(names, t.Driver); i >= 0 {
-		allowed, owner = slices.Concat([]string{"timeout", "driver"}, drivers[i].Keys), "the driver "+t.Driver
+		allowed, owner = slices.Concat([]string{"timeout", "dial", "driver"}, drivers[i].Keys), "the driver "+t.Driver
 	} else if t.Launch == nil {
 		return t, v.Errorf("it needs a driver or a launch line")
 	}

@@ -64,6 +64,9 @@ type Target struct {
 	// were before and after the launch.
 	Landmarks []Landmark `json:"landmarks,omitempty"`
 
+	// Dials are the endpoints that the probe was given to try.
+	Dials []Dial `json:"dials,omitempty"`
+
 	// Self is sandgauge's own process, to tell what a sandbox inherited.
 	Self      Process   `json:"self"`
 	Processes []Process `json:"processes,omitempty"`
@@ -156,6 +159,8 @@ type Features struct {
 	Seccomp bool   `json:"seccomp"`
 	UserNS  bool   `json:"userns"`
 	Pids    bool   `json:"pids"`
+
+	Capacity Capacity `json:"capacity,omitzero"`
 }
 
 // Readings are the records of one side.

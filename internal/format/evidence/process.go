@@ -32,8 +32,11 @@ type Process struct {
 	// Root is nil if we may not look.
 	Root *wire.Node `json:"root,omitempty"`
 	// Held lists the directories and block devices that it has open.
-	Held []wire.Item `json:"held,omitempty"`
-	Pids PidsLimit   `json:"pids"`
+	Held   []wire.Item `json:"held,omitempty"`
+	Pids   CgroupLimit `json:"pids"`
+	Limits Limits      `json:"limits,omitzero"`
+	// Readings answer, from the host, some steps that a probe would run in its place.
+	Readings Readings `json:"readings,omitempty"`
 	// MountInfo is a workload's mount table.
 	MountInfo []byte `json:"mountinfo,omitempty"`
 	// Stacks holds each distinct stack of seccomp filters among its threads.
@@ -72,8 +75,8 @@ type IDRange struct {
 	Count   uint32 `json:"count"`
 }
 
-// PidsLimit is the tightest pids.max over a process's cgroup and its parents.
-type PidsLimit struct {
+// CgroupLimit is the tightest limit of one controller over a process's cgroup and its parents.
+type CgroupLimit struct {
 	// Known is false if the cgroup could not be read.
 	Known bool `json:"known"`
 	// Cgroup sets the limit Max. It is empty if there is no limit.

@@ -29,6 +29,15 @@ const (
 	Open   Result = "open"
 )
 
+// Routed lies between Closed and Open: there is a way, and it was not tried.
+const Routed Result = "routed"
+
+// Results of limit/*.
+const (
+	Limited   Result = "limited"
+	Unlimited Result = "unlimited"
+)
+
 // Results of leak/*.
 const (
 	Unreadable   Result = "unreadable"
@@ -95,6 +104,7 @@ type Check struct {
 	Inherited bool      `json:"inherited,omitempty"`
 	Advisory  *Advisory `json:"advisory,omitempty"`
 	Syscalls  *Syscalls `json:"syscalls,omitempty"`
+	Refusals  *Refusals `json:"refusals,omitempty"`
 	// Items holds all that a check of what is within reach has found.
 	Items Grants `json:"items,omitempty"`
 	// Reason is the sentence that decided the result. For an unmeasured check
@@ -155,6 +165,12 @@ func (c Check) Int() (int, bool) {
 		return int(v), true
 	}
 	return 0, false
+}
+
+// Limit returns the value of a limited check, if it has one.
+func (c Check) Limit() (int, bool) {
+	n, valued := Check{Result: Measured, Value: c.Value}.Int()
+	return n, valued && c.Result == Limited
 }
 
 // Bounds returns the range in which a count lies. With nothing known, that is

@@ -1,5 +1,12 @@
 package report
 
+// Refusals is the detail of filter/refused: the system calls that are refused
+// whatever their arguments, and those that are refused for some.
+type Refusals struct {
+	Always    []string `json:"always,omitempty"`
+	Sometimes []string `json:"sometimes,omitempty"`
+}
+
 // Syscalls is the detail of a surface/syscalls-* check.
 type Syscalls struct {
 	Total uint64   `json:"total"`

@@ -159,6 +159,9 @@ type Cause struct {
 
 // Describe puts the check's result into a few words.
 func (c Check) Describe() string {
+	if n, ok := c.Limit(); ok {
+		return fmt.Sprintf("limited to %d", n)
+	}
 	switch low, high := c.Bounds(); {
 	case c.Result == Unmeasured && c.Best != "":
 		return fmt.Sprintf("unmeasured (%s to %s)", c.Best, c.Worst)

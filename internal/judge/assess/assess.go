@@ -39,7 +39,7 @@ func Target(ev evidence.Target, opt Options) report.Target {
 	checks := slices.Concat(
 		engineChecks(s),
 		primitives, report.Checks{count(catalog.PrimitiveCount, primitives, report.Reachable, "reachable")},
-		badNewsOnly(s, slices.Concat(guestSurface(s), hostSurface(s), footprint(s), perProcess(s))),
+		badNewsOnly(s, slices.Concat(guestSurface(s), hostSurface(s), footprint(s), report.Checks{refusedCalls(s)}, perProcess(s))),
 		leaks, leakCounts(leaks),
 		badNewsOnly(s, withTrials(s, layers(s))),
 		opt.Advisories.Judge(s.Engine, opt.AsOf),
@@ -59,7 +59,9 @@ func Target(ev evidence.Target, opt Options) report.Target {
 
 // perProcess judges the families that a process and its view of the files decide.
 // They serve an audit and a running sandbox alike. To add one, add it here.
-func perProcess(s *sandbox) report.Checks { return slices.Concat(exposures(s)) }
+func perProcess(s *sandbox) report.Checks {
+	return slices.Concat(exposures(s), networkChecks(s), limits(s))
+}
 
 // SetAnswers puts the answers to the catalog's questions, judged afresh, at the
 // head of a live target's checks. A target that failed gets no good answer.

@@ -116,7 +116,7 @@ func tight(engine string, class report.Class, role evidence.Role, changes []chan
 			Root:    &wire.Node{Type: wire.Dir, Dev: 2, Ino: 2},
 			Threads: []evidence.Thread{{TID: 10, Name: "main", UIDs: []uint32{1000, 1000, 1000, 1000}, Seccomp: 2, Filters: 1, NoNewPrivs: true, Label: "box (enforce)"}},
 			Stacks:  []seccomp.Stack{filter(seccomp.Allow, refuse, "read", "write", "exit")},
-			Pids:    evidence.PidsLimit{Known: true, Cgroup: "/box", Max: 64},
+			Pids:    evidence.CgroupLimit{Known: true, Cgroup: "/box", Max: 64},
 		}},
 		Guest: evidence.Readings{{Step: catalog.SurveyStep}, {Step: catalog.DevicesStep}},
 	}

@@ -187,7 +187,7 @@ func TestOneThreadDoesNotStandForAll(t *testing.T) {
 
 func TestInheritedLayersSaySo(t *testing.T) {
 	ev := sandboxOf(report.Container, nil, nil, nil)
-	limit := evidence.PidsLimit{Known: true, Cgroup: "/user.slice", Max: 9000}
+	limit := evidence.CgroupLimit{Known: true, Cgroup: "/user.slice", Max: 9000}
 	ev.Self.Pids, ev.Processes[0].Pids = limit, limit
 	if c := judge(ev).Get("layer/pids-max"); c.Result != report.Applied || !c.Inherited || !strings.Contains(c.Reason, "9000 tasks, set on the cgroup /user.slice") {
 		t.Errorf("%+v", c)

@@ -19,7 +19,7 @@ func layers(s *sandbox) report.Checks {
 		offered bool
 		judge   func(*sandbox) report.Check
 	}{
-		{catalog.Seccomp, "seccomp", s.Features.Seccomp, seccompLayer},
+		{catalog.Seccomp, "seccomp", s.Features.Seccomp, filterLayer},
 		{catalog.AppArmor, "AppArmor", s.Features.AppArmor, appArmorLayer},
 		{catalog.SELinux, "SELinux", s.Features.SELinux != "", seLinuxLayer},
 		{catalog.UserNamespace, "user namespaces", s.Features.UserNS, userNSLayer},

@@ -47,7 +47,7 @@ func running(ev evidence.Target, opt Options) report.Target {
 	}
 	worst, isNoLayer := found.results(whole), func(c report.Check) bool { return !c.ID.In(catalog.LayerFamily) }
 	checks := slices.Concat(
-		runningEngine(whole), probeOnly(catalog.PrimitiveFamily, catalog.SurfaceFamily), hostSurface(whole),
+		runningEngine(whole), probeOnly(catalog.PrimitiveFamily, catalog.SurfaceFamily), hostSurface(whole), report.Checks{refusedCalls(whole)},
 		worst.Where(isNoLayer), probeOnly(catalog.LeakFamily, catalog.LeakageFamily), worst.Family(catalog.LayerFamily),
 		opt.Advisories.Judge(whole.Engine, opt.AsOf), report.Checks{restartDue(ev.Running)},
 	)
@@ -107,7 +107,7 @@ func exposuresFromHost(s *sandbox, opt Options) report.Checks {
 		through := served.checks.Get(c.ID)
 		switch {
 		case c.Result == report.Open || len(s.Running.Views) == 0:
-		case c.ID == catalog.HostRoot || c.ID == catalog.Home || c.ID == catalog.ClusterToken:
+		case c.ID == catalog.HostRoot || c.ID == catalog.Home || c.ID == catalog.ClusterToken || c.ID == catalog.DiskLimit:
 			checks[i] = through
 		case c.ID != catalog.RuntimeSocket && c.ID != catalog.HostDisk:
 		case through.Result == report.Open:
@@ -135,7 +135,11 @@ func (w *worstOf) add(p evidence.Process, checks report.Checks) {
 		w.checks, w.whose, w.mixed = slices.Clone(checks), map[report.ID]string{}, map[report.ID]bool{}
 	}
 	for i, c := range checks {
-		order := cmp.Compare(catalog.SeverityOf(c), catalog.SeverityOf(w.checks[i]))
+		rank, _ := catalog.Rank(c)
+		worst, _ := catalog.Rank(w.checks[i])
+		limit, _ := c.Limit()
+		loosest, _ := w.checks[i].Limit()
+		order := cmp.Or(cmp.Compare(catalog.SeverityOf(c), catalog.SeverityOf(w.checks[i])), cmp.Compare(rank, worst), cmp.Compare(limit, loosest))
 		w.mixed[c.ID] = w.mixed[c.ID] || order != 0
 		if first || order > 0 {
 			w.checks[i], w.whose[c.ID] = c, p.Name

@@ -62,8 +62,8 @@ func TestTheWorstProcessStandsInAnyOrder(t *testing.T) {
 		change
 		verdict string
 	}
-	unreadCgroup := process(func(p *evidence.Process) { p.Pids = evidence.PidsLimit{} })
-	noLimit := process(func(p *evidence.Process) { p.Pids = evidence.PidsLimit{Known: true} })
+	unreadCgroup := process(func(p *evidence.Process) { p.Pids = evidence.CgroupLimit{} })
+	noLimit := process(func(p *evidence.Process) { p.Pids = evidence.CgroupLimit{Known: true} })
 	for id, betterToWorse := range map[string][]step{
 		"exposure/host-root": {
 			{all(), "closed"}, {cutShort(catalog.SurveyStep), "unmeasured"}, {sees("/h", readOnly(ofHost("/"))), "open"}, {sees("/h", ofHost("/")), "grave"},

@@ -14,8 +14,8 @@ import (
 // families lists them in the order of a report. To add one, add it here.
 func families() []Family {
 	return []Family{
-		matrixFamily, containmentFamily(), engineFamily, primitiveFamily(), surfaceFamily,
-		exposureFamily, reachFamily(), grantFamily(), leakFamily(), leakageFamily, layerFamily, protectionFamily,
+		matrixFamily, containmentFamily(), engineFamily, primitiveFamily(), surfaceFamily, filterFamily,
+		exposureFamily, reachFamily(), limitFamily, grantFamily(), leakFamily(), leakageFamily, layerFamily, protectionFamily,
 		cveFamily, historyFamily(), cadenceFamily, fuzzingFamily, pinFamily, pinHistoryFamily, harnessFamily,
 	}
 }

@@ -22,6 +22,8 @@ func containmentFamily() Family {
 	return Family{Name: ContainmentFamily, Traits: Traits{Scale: answerScale, Source: Derived, Since: 1}, Quiet: true, Entries: []Entry{
 		secretsQuestion,
 		persistenceQuestion,
+		networkQuestion,
+		resourcesQuestion,
 	}}
 }
 

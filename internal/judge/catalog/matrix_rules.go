@@ -16,6 +16,7 @@ import (
 const (
 	NotASandbox    = "This is not a sandbox: the workload has sandgauge's own namespaces, root folder and filters."
 	UnfilteredHost = "The workload reaches the host kernel with no seccomp filter."
+	IdleFilter     = "The workload reaches the host kernel through a filter that closes none of the primitives."
 )
 
 // NoSandbox reports whether nothing sets the workload apart from its host.
@@ -28,7 +29,7 @@ func NoSandbox(checks report.Checks) bool {
 func (f Facts) unfilteredHost() bool {
 	kernel, filter := f.Get(EngineKernel), f.Get(Seccomp)
 	switch {
-	case filter.Result == report.Applied, kernel.Result == report.Measured && kernel.Text() != string(report.HostKernel):
+	case filter.Result == report.Applied && (f.paper || filter.Cause != CauseIdleFilter), kernel.Result == report.Measured && kernel.Text() != string(report.HostKernel):
 		return false
 	case kernel.Result != report.Measured:
 		return f.Against(kernel)
@@ -52,7 +53,9 @@ func escape(f Facts) Verdict {
 	for _, c := range reaches {
 		verdicts = append(verdicts, f.whenGrave(c.ID)...)
 	}
-	if f.unfilteredHost() {
+	if f.unfilteredHost() && f.Get(Seccomp).Cause == CauseIdleFilter {
+		verdicts = append(verdicts, Verdict{report.DoesNotQualify, IdleFilter, "Use a filter that refuses the primitives, as the default profiles of Docker and Podman do."})
+	} else if f.unfilteredHost() {
 		verdicts = append(verdicts, Verdict{report.DoesNotQualify, UnfilteredHost, f.Get(Seccomp).Remedy})
 	}
 	if c, found := f.openEscape(); found {

@@ -1,6 +1,10 @@
 package catalog
 
-import "github.com/sandgauge/sandgauge/internal/format/report"
+import (
+	"slices"
+
+	"github.com/sandgauge/sandgauge/internal/format/report"
+)
 
 // This file describes what a sandbox is given, and how bad each thing is.
 
@@ -36,7 +40,7 @@ const (
 )
 
 func reachFamily() Family {
-	return Family{Name: ReachFamily, Label: "Within reach", Traits: Traits{Scale: closedOrOpen, Since: 1}, Entries: reachEntries}
+	return Family{Name: ReachFamily, Label: "Within reach", Traits: Traits{Scale: closedOrOpen, Since: 1}, Entries: slices.Concat(reachEntries, networkEntries())}
 }
 
 var reachEntries = []Entry{

@@ -26,6 +26,9 @@ func GuestSteps() []wire.Step {
 	for _, l := range Leaks() {
 		steps = addRoutes(steps, l.Routes)
 	}
+	for _, step := range slices.Concat(networkSteps(), limitSteps()) {
+		steps = addRoutes(steps, []Route{{Step: step}})
+	}
 	steps = slices.DeleteFunc(steps, func(s wire.Step) bool { return s == FactsStep })
 	return append(steps, DevStep, SurveyStep, FactsStep, PrimitivesStep, DevicesStep)
 }

@@ -24,6 +24,9 @@ type Primitive struct {
 	// Since is the first Linux to have a call that cannot be configured out.
 	Since string
 
+	// MakesSockets marks one that can make a socket out of a filter's sight.
+	MakesSockets bool
+
 	// Device is the number of the device to open.
 	Device string
 	// File is the name of the file, on the file system FS, to test for write
@@ -40,7 +43,7 @@ var Primitives = []Primitive{
 	},
 	{
 		Name: "io_uring_setup", Attempt: "set up a one-entry ring", Why: "io_uring is large and young, and does its work out of seccomp's sight.",
-		Rejections: []string{"EFAULT", "EPERM"}, Witness: "/proc/sys/kernel/io_uring_disabled",
+		Rejections: []string{"EFAULT", "EPERM"}, Witness: "/proc/sys/kernel/io_uring_disabled", MakesSockets: true,
 	},
 	{
 		Name: "userfaultfd", Attempt: "ask for a descriptor for user-mode faults", Why: "Holding a page fault open turns a narrow race into a sure one.",

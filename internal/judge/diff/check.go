@@ -72,6 +72,8 @@ func compareEqualRanks(was, now report.Check) report.ChangeKind {
 		return compareCounts(was, now)
 	case was.Result != now.Result:
 		return report.Changed
+	case now.Result == report.Limited:
+		return compareLimits(was, now)
 	case now.ID.In(catalog.EngineFamily) && was.Text() != now.Text():
 		return report.Changed
 	}

@@ -108,6 +108,8 @@ func targetChanges(was, now report.Target, known bool) []report.Change {
 			if c.Kind, c.Regression, c.Old, c.Remedy = report.New, false, notChecked, renew; !worthShowing(p.now) {
 				continue
 			}
+		case c.Check == catalog.RefusedCalls && kind == same && was.Engine.Class == now.Engine.Class: // else they are of different processes
+			byRefusals(&c, *cmp.Or(p.was.Refusals, &report.Refusals{}), *cmp.Or(p.now.Refusals, &report.Refusals{}))
 		case kind != report.New && kind != report.Lost && !broke:
 			byGrants(&c, grantsOf(was, p.was), grantsOf(now, p.now))
 		}

@@ -160,7 +160,7 @@ func number(c report.Check) (int, bool) {
 func (l limit) judge(c report.Check) report.Status {
 	low, high := c.Bounds()
 	switch {
-	case c.Result == report.Unmeasured, c.Result == report.Applied:
+	case c.Result == report.Unmeasured, c.Result == report.Applied, c.Result == report.Limited:
 		return report.Unproven
 	case c.Result != report.Measured: // unbounded, or a limit that is not set
 		low, high = math.MaxInt, math.MaxInt

@@ -55,7 +55,7 @@ func Read(ctx context.Context, q Question) (Reading, error) {
 		return Reading{Members: audit.ReadMembers(ctx, find(q.Pod, q.Process))}, nil
 	}
 	m, err := audit.ReadMachine(catalog.HostSteps())
-	m.Self.Pids = evidence.PidsLimit{} // a limit that both pods are under is the node's, and not of our making
+	m.Self.Pids, m.Self.Limits = evidence.CgroupLimit{}, evidence.Limits{} // a limit that both pods are under is the node's, and not of our making
 	return Reading{Machine: m}, err
 }
 
