@@ -1,6 +1,7 @@
 package host
 
 import (
+	"fmt"
 	"os"
 	"path"
 	"regexp"
@@ -9,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/sandgauge/sandgauge/internal/text/mountinfo"
 )
@@ -175,6 +178,29 @@ func (t Task) RunsHostFile(via Task) bool {
 			return true
 		}
 	}
-	file, err := os.Lstat(t.Exe())
+	return t.runsFileAt(t.HostExe())
+}
+
+func (t Task) runsFileAt(path string) bool {
+	file, err := os.Lstat(path)
 	return err == nil && t.Runs(file)
+}
+
+// HostExe is Exe for a process that may have left its program's mount behind, as
+// a sentry does with pivot_root. The kernel then gives the path within that mount.
+func (t Task) HostExe() string {
+	exe := t.Exe()
+	file, err := os.Stat(t.ExeLink())
+	if err != nil || t.runsFileAt(exe) {
+		return exe
+	}
+	dev := IDOf(file).Dev
+	device := fmt.Sprintf("%d:%d", unix.Major(dev), unix.Minor(dev))
+	for _, m := range mountinfo.Parse([]byte(setting("/proc/self/mountinfo"))) {
+		// Any other mount could be a dead file server. Btrfs gives files a device of their own.
+		if whole := path.Join(m.Point, exe); (m.Device == device || m.Type == "btrfs") && t.runsFileAt(whole) {
+			return whole
+		}
+	}
+	return exe
 }

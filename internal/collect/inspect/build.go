@@ -55,7 +55,7 @@ func library(path string, t *evidence.Target) {
 // live reads the file that the engine's process executes, whatever is now at
 // its path.
 func (b *builds) live(ctx context.Context, s *identify.Running, t *evidence.Target) {
-	path := s.Live.Exe()
+	path := s.Live.HostExe()
 	f, err := os.Open(s.Live.ExeLink())
 	if err != nil {
 		t.Running.Unplaced = "the engine's program cannot be read; run as root"

@@ -138,7 +138,7 @@ func mediator(t host.Task, family host.Tasks) (driver.Engine, bool) {
 	e := at(engine.GVisor, "")
 	for _, p := range append(above[:min(1, len(above))], t) {
 		if OfProgram(p.Exe()).Name == e.Name {
-			e.Path = p.Exe()
+			e.Path = p.HostExe()
 			break
 		}
 	}

@@ -79,7 +79,7 @@ func (c *census) found(p *process, confined bool) bool {
 		if p.exe == "" {
 			r.Live = p.parent.Task
 		}
-		r.Engine = at(engine.GVisor, r.Live.Exe())
+		r.Engine = at(engine.GVisor, r.Live.HostExe())
 		c.add(p, evidence.Mediator, r).Members[0] = mediatorMember(p.Task, engine.GVisor)
 		c.sentries = append(c.sentries, p)
 		return true

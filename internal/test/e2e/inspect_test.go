@@ -149,6 +149,15 @@ func TestInspectGVisor(t *testing.T) {
 	expect(t, newShell(t).among("export TMPDIR=/run/w\n"+do).inspectedOne("--all"), "engine/name=gvisor", "exposure/home=open")
 }
 
+// A current sentry is a program of its own, and under a shim no runsc stays to
+// give the version. This one is also on a mount that it leaves behind.
+func TestInspectSentryAlone(t *testing.T) {
+	needRoot(t)
+	const start = `mkdir own; mount -t tmpfs own own; cp "$(command -v runsc)" own/gvisor_sentry; runsc spec -- /bin/busybox sleep 600
+		own/gvisor_sentry --root state --network=none --ignore-cgroups run --detach inner <&3 >log`
+	expect(t, newShell(t).among(start, "runsc").inspectedOne("--all"), "engine/name=gvisor", "engine/version=measured", "cadence/restart-due=0")
+}
+
 func TestInspectQEMU(t *testing.T) {
 	script := qemu.Program() + ` -M none -accel tcg -S -nodefaults -display none -sandbox on -daemonize`
 	expect(t, newShell(t).among(script, qemu.Program()).inspectedOne("--all"), "engine/name=qemu", "engine/version=measured",
