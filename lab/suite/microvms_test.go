@@ -111,6 +111,12 @@ func TestRealJailerInspected(t *testing.T) {
 	})
 }
 
+// These are the versions that the paper's products pin.
+func TestRealOlderVMMs(t *testing.T) {
+	measureVM(t, "firecracker-older", "firecracker", needPrograms(t, "e2b")+"/firecracker").expectPublishedFilter(t)
+	measureVM(t, "cloud-hypervisor-older", "cloud-hypervisor", needPrograms(t, "arrakis")+"/cloud-hypervisor").expectUnfilteredLeader(t)
+}
+
 // Its first thread only waits, and has no filter.
 func (a audited) expectUnfilteredLeader(t *testing.T) {
 	t.Helper()

@@ -92,6 +92,12 @@ func expectAnswers(t *testing.T, base string, headers []string, requests []reque
 	}
 }
 
+// leaksOfOurGuest wants the paper's count and one more: these guests boot the lab
+// host's own kernel, and so have its version.
+func leaksOfOurGuest(paper int) want {
+	return want{"leak/kernel-version": "leak", "leakage/count": paper + 1}
+}
+
 func TestRealArrakis(t *testing.T) {
 	dir := needPrograms(t, "arrakis")
 	const address = "http://127.0.0.1:7000"
@@ -113,7 +119,8 @@ func TestRealArrakis(t *testing.T) {
 		a := measure(t, "arrakis", "--quick", "--show-values", "--url", address, "arrakis")
 		a.expectGuestOf(t, "cloud-hypervisor", dir+"/cloud-hypervisor")
 		a.expectUnfilteredLeader(t)
-		a.expect(t, want{"leak/cpuinfo-model": "leak", "leakage/count": 1, "primitive/dev_kvm": "reachable", "exposure/nested-kvm": "open"})
+		a.expect(t, leaksOfOurGuest(1))
+		a.expect(t, want{"leak/cpuinfo-model": "leak", "primitive/dev_kvm": "reachable", "exposure/nested-kvm": "open"})
 		t.Log(a.Checks.Get("primitive/dev_kvm").Reason)
 		root.harden(t, "--url "+address+" arrakis").expect(t, want{"layer/cap-drop": "stack-redeploy"})
 	})
@@ -208,7 +215,7 @@ func TestRealEnvd(t *testing.T) {
 		a := measure(t, "e2b", append(e2b, "--quick", "--show-values")...)
 		a.expectGuestOf(t, "firecracker", dir+"/firecracker")
 		a.expectPublishedFilter(t)
-		a.expect(t, want{"leakage/count": 0})
+		a.expect(t, leaksOfOurGuest(0))
 		root.harden(t, strings.Join(e2b, " ")).expect(t, want{"layer/cap-drop": "stack-redeploy"})
 	})
 	t.Run("signals", func(t *testing.T) {
@@ -288,7 +295,7 @@ func TestRealDaytonaRunner(t *testing.T) {
 	daytona := []string{"--url", api.URL, "daytona"}
 	privileged := want{
 		"engine/name": "runc", "engine/version": versionOf(t, "docker exec runner runc"), "engine/kernel": "host", "surface/threads-filtered": 0,
-		"layer/cap-drop": "off", "exposure/privileged": "open", "exposure/host-disk": "open", "matrix/escape": "does-not-qualify",
+		"layer/cap-drop": "off", "exposure/privileged": "open", "matrix/escape": "does-not-qualify",
 	}
 
 	t.Run("audit", func(t *testing.T) {
@@ -296,12 +303,12 @@ func TestRealDaytonaRunner(t *testing.T) {
 		measure(t, "daytona", append(daytona, "--quick")...).expect(t, privileged)
 		asRoot := measure(t, "daytona-root", append(daytona, "--quick", "--image", "snapshot:root")...)
 		asRoot.expect(t, privileged)
-		asRoot.expect(t, want{"leak/dmi-board-serial": "leak", "leak/disk-serial": "leak"})
+		asRoot.expect(t, want{"exposure/host-disk": "open", "leak/dmi-board-serial": "leak", "leak/disk-serial": "leak"})
 		root.harden(t, strings.Join(daytona, " ")).expect(t, want{"layer/seccomp": "not-exposed"})
 	})
 	t.Run("signals", func(t *testing.T) {
 		defer api.Expire()
-		expectDeleted(t, api, "/usr/local/bin/daytona", daytona...)
+		expectDeleted(t, api, "86400", daytona...)
 		inspectOnly(t, "/usr/local/bin/daytona sleep").expect(t, want{"engine/kernel": "host", "exposure/privileged": "open", "matrix/escape": "does-not-qualify"})
 	})
 	t.Run("stand-in", func(t *testing.T) {

@@ -72,11 +72,13 @@ func (s arrakis) post(w http.ResponseWriter, r *http.Request) {
 		arrakisError(w, http.StatusInternalServerError, "the VMM's socket did not appear")
 		return
 	}
-	if s.box(body.VMName) == nil { // a name in use is adopted
-		if err := s.create(body.VMName, &box{}); err != nil {
-			arrakisError(w, http.StatusInternalServerError, err.Error())
-			return
-		}
+	if s.box(body.VMName) != nil { // only one that is stopped would be adopted
+		arrakisError(w, http.StatusInternalServerError, "failed to boot existing VM")
+		return
+	}
+	if err := s.create(body.VMName, &box{}); err != nil {
+		arrakisError(w, http.StatusInternalServerError, err.Error())
+		return
 	}
 	answer(w, http.StatusOK, arrakisVM(&box{id: body.VMName}))
 }

@@ -199,8 +199,12 @@ func (s e2b) start(w http.ResponseWriter, r *http.Request, b *box) {
 		frame(endOfStream, object{"error": object{"code": "invalid_argument", "message": "the request is not one frame with a process"}})
 		return
 	}
-	event("start", object{"pid": 100 + b.commands.Load()})
 	p := start.Process
+	if _, err := b.root.Stat("./" + p.Cwd); err != nil {
+		frame(endOfStream, object{"error": object{"code": "invalid_argument", "message": "the working folder does not exist"}})
+		return
+	}
+	event("start", object{"pid": 100 + b.commands.Load()})
 	o, err := b.run(commandLine(cmp.Or(p.Cwd, "/home/user"), append([]string{p.Cmd}, p.Args...)...), false)
 	if err != nil {
 		return // the stream just stops
