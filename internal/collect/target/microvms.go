@@ -22,6 +22,7 @@ import (
 // This file sets up the VMMs that cannot run without KVM.
 
 func setUpFirecracker(t *audit.Target, spec config.Target, _ Request) (err error) {
+	t.Notes = append(t.Notes, "This driver has been tested with the real Firecracker 1.14.1 and 1.16.1, and the jailer of 1.16.1, on x86-64.")
 	d := firecracker.Driver{Path: t.Engine.Path, Flags: spec.Flags, Jailer: slices.Clone(spec.Jailer)}
 	if d.Kernel, err = setUpMicroVM(t, spec, d.Check()); err != nil {
 		return err
@@ -42,6 +43,7 @@ func setUpFirecracker(t *audit.Target, spec config.Target, _ Request) (err error
 }
 
 func setUpCloudHypervisor(t *audit.Target, spec config.Target, _ Request) (err error) {
+	t.Notes = append(t.Notes, "This driver has been tested with the real Cloud Hypervisor 44.0 and 53.0, on x86-64.")
 	d := cloudhypervisor.Driver{Path: t.Engine.Path, Flags: spec.Flags}
 	d.Kernel, err = setUpMicroVM(t, spec, d.Check())
 	t.Driver = d
@@ -51,7 +53,7 @@ func setUpCloudHypervisor(t *audit.Target, spec config.Target, _ Request) (err e
 // setUpMicroVM returns the guest's kernel, or the first thing that stands in
 // the way. The operator can fix their settings on any machine, so those lead.
 func setUpMicroVM(t *audit.Target, spec config.Target, badSettings error) (initramfs.Kernel, error) {
-	t.SuppliedKernel, t.StandIn = true, true
+	t.SuppliedKernel = true
 	if badSettings != nil {
 		return initramfs.Kernel{}, badSettings
 	}

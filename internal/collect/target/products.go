@@ -56,17 +56,21 @@ func (p Products) Check(targets []audit.Target) error {
 }
 
 func setUpE2B(t *audit.Target, spec config.Target, req Request) error {
-	t.Remote = &audit.Remote{OwnKernel: true}
+	t.Remote, t.StandIn = &audit.Remote{OwnKernel: true}, true
+	t.Notes = append(t.Notes, "This driver has been tested with the real envd 0.6.13 inside Firecracker 1.14.1, but only with a stand-in for the control API and the proxy.")
 	return req.useProduct(t, spec, e2b.New)
 }
 
 func setUpDaytona(t *audit.Target, spec config.Target, req Request) error {
-	t.Remote = &audit.Remote{}
+	t.Remote, t.StandIn = &audit.Remote{}, true
+	t.Notes = append(t.Notes, "This driver has been tested with the real runner and daemon of Daytona 0.190.0, but only with a stand-in for the API and the proxy.",
+		"Daytona's open source has been unmaintained since June 2026, and gets no more fixes.")
 	return req.useProduct(t, spec, daytona.New)
 }
 
 func setUpArrakis(t *audit.Target, spec config.Target, req Request) error {
 	t.Remote = &audit.Remote{OwnKernel: true}
+	t.Notes = append(t.Notes, "This driver has been tested with the real Arrakis of 2025-06-02, on Cloud Hypervisor 44.0.")
 	return req.useProduct(t, spec, func(s product.Server) (product.Driver, error) {
 		d, err := arrakis.New(s)
 		if self, selfErr := os.Executable(); selfErr == nil {
@@ -113,7 +117,7 @@ func (req Request) useProduct(t *audit.Target, spec config.Target, newDriver fun
 		t.Private = append(t.Private, u.Host, u.Hostname(), strings.TrimPrefix(u.Hostname(), "api."))
 	}
 	t.Private = append(t.Private, withParts([]string{server.Image})...)
-	t.Driver, t.Settings, t.Timeout, t.StandIn = d, report.SettingsOperator, cmp.Or(t.Timeout, productTimeout), true
+	t.Driver, t.Settings, t.Timeout = d, report.SettingsOperator, cmp.Or(t.Timeout, productTimeout)
 	return nil
 }
 

@@ -53,8 +53,8 @@ type Target struct {
 	OriginalName string   `json:"original_name,omitempty"`
 	Driver       string   `json:"driver,omitempty"`
 	Settings     Settings `json:"settings,omitempty"`
-	// StandIn is set if the driver has been tested only against a stand-in for
-	// its engine.
+	// StandIn is set if a part of what the driver speaks to has been tested only
+	// as a stand-in. A note says which.
 	StandIn bool `json:"stand_in,omitempty"`
 	// Launcher says in whose words the remedies are, such as "docker" or "srt".
 	Launcher string `json:"launcher,omitempty"`

@@ -2,6 +2,7 @@ package assess
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
@@ -52,7 +53,8 @@ func processList(s *sandbox) []report.Process {
 
 func notesOf(s *sandbox) []string {
 	notes := slices.Concat(s.Notes, gapNotes(s))
-	if s.StandIn {
+	// Evidence of the first release has no note that says which part.
+	if s.StandIn && !strings.Contains(strings.Join(notes, " "), "stand-in") {
 		notes = append(notes, "This driver has been tested only against a stand-in, not against the real engine.")
 	}
 	if names := guestHostnames(s); len(names) > 1 {

@@ -139,8 +139,8 @@ func TestMicroVM(t *testing.T) {
 		expect(t, vm, "engine/name="+engine, "engine/version=1.16.1|53.0|53.0.0", "engine/class=microvm", "engine/kernel=guest",
 			"leak/boot-id=virtualized", "leak/meminfo-total=virtualized", "primitive/mount_tmpfs=reachable", "layer/seccomp=off")
 		expectNothingOpen(t, vm)
-		if !vm.StandIn {
-			t.Error("the report does not say that the driver has only met a stand-in")
+		if vm.StandIn || !strings.Contains(strings.Join(vm.Notes, " "), "tested with the real") {
+			t.Errorf("the report does not say what the driver has met: %q", vm.Notes)
 		}
 		if jailed := bytes.Contains(contentOf(t, h.bin+"/launch"), []byte("--exec-file")); jailed {
 			// The layers are those of the process that dropped root.

@@ -54,7 +54,7 @@ func TestProductsOnTheirOwnHost(t *testing.T) {
 	for _, target := range doc.Targets {
 		expect(t, target, "engine/name=bubblewrap", "engine/kernel=host", "leak/meminfo-total=leak", "leak/uptime=leak",
 			"leak/hostname-cmd=virtualized", "exposure/host-root=closed", "layer/no-new-privs=applied")
-		if c := target.Checks.Get("layer/seccomp"); !target.StandIn || c.Result != report.Applied && !strings.Contains(c.Reason, "not tried") {
+		if c := target.Checks.Get("layer/seccomp"); target.StandIn == (target.Driver == "arrakis") || c.Result != report.Applied && !strings.Contains(c.Reason, "not tried") {
 			t.Errorf("%s: stand-in: %v; seccomp: %+v", target.Name, target.StandIn, c)
 		}
 		if os.Geteuid() == 0 {
