@@ -126,6 +126,8 @@ func allBlocked(s *sandbox, n network, class catalog.Destination, dials []dial) 
 	switch {
 	case n.anyRoute != "":
 		return report.Check{Reason: "As it starts, it gets through to none."}, false
+	case class.ID == catalog.HostServices && n.gap != "":
+		return report.Check{}, false
 	case class.ID == catalog.HostServices && slices.ContainsFunc(n.gateways, relays):
 		return report.Check{Reason: "The host's addresses are blocked, but its gateway is none of them and may relay to the host, as slirp's and pasta's can."}, false
 	case c.Result == report.Unmeasured:
