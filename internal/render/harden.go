@@ -1,6 +1,8 @@
 package render
 
 import (
+	"cmp"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -10,28 +12,31 @@ import (
 )
 
 // Harden writes the report of the harden command: a target, followed by its
-// hardened relaunch if any layer worked.
+// hardened relaunch if any change worked.
 func Harden(w io.Writer, r *report.Report, opt Options) error {
 	p := &Page{Colour: opt.Colour}
 	p.Header(r)
 	t := r.Targets[0]
 	p.failures(r.Targets)
-	if t.Error == "" {
+	recipe := cmp.Or(t.Recipe, &report.Recipe{})
+	if t.Error == "" && recipe.Proof == nil {
 		p.Heading("The layers of " + t.Name)
 		for _, c := range t.Checks.Family(catalog.LayerFamily) {
-			p.Row([]int{14, 16, Width - 30}, Cell{Text: c.Name()}, Cell{string(c.Result), ToneOf(c)}, Cell{Text: c.Reason})
+			p.Row([]int{14, 16, Width - 30}, Cell{Text: c.Name()}, Cell{layerWord(c), ToneOf(c)}, Cell{Text: c.Reason})
 		}
 	}
-	switch {
-	case t.Recipe != nil:
+	p.changes(t.Name, recipe.Changes)
+	if recipe.Proof != nil {
+		p.proof(*recipe.Proof)
+	}
+	if len(recipe.Snippets) > 0 {
 		p.recipe(t)
-		p.Heading("Before and after")
-		before, after := t, r.Targets[len(r.Targets)-1]
-		before.Name, before.Engine, after.Name, after.Engine = "before", report.Engine{}, "after", report.Engine{}
-		p.grid([]report.Target{before, after}, slices.Concat(questionLines(), axisLines()))
-	case t.Error == "":
+	} else if t.Error == "" {
 		p.Blank()
-		p.Paragraph("", "No layer was added, so there is nothing to paste.")
+		p.Paragraph("", "Nothing was changed, so there is nothing to paste.")
+	}
+	if len(r.Targets) > 1 {
+		p.beforeAndAfter(t, r.Targets[1])
 	}
 	if opt.Verbose {
 		for _, t := range r.Targets {
@@ -43,8 +48,50 @@ func Harden(w io.Writer, r *report.Report, opt Options) error {
 	return err
 }
 
+// changes lists what was changed, what the workload needs, and what was not tried.
+func (p *Page) changes(name string, changes []report.Tightening) {
+	for _, part := range []struct {
+		result        report.Result
+		heading, lead string
+	}{{report.Applied, "Changes to " + name, ""}, {report.Breaks, "What the workload needs", "cannot "}, {report.Off, "Not tried", ""}} {
+		for i, c := range slices.DeleteFunc(slices.Clone(changes), func(c report.Tightening) bool { return c.Result != part.result }) {
+			if i == 0 {
+				p.Heading(part.heading)
+			}
+			p.Paragraph("- ", strings.TrimSuffix(part.lead+c.Setting+": "+c.Reason, ": "))
+		}
+	}
+}
+
+func (p *Page) proof(proof report.Proof) {
+	p.Heading("The proof")
+	who := "The workload"
+	if proof.Workloads > 1 {
+		who = fmt.Sprintf("Each of the %d workloads", proof.Workloads)
+	}
+	p.Paragraph("", fmt.Sprintf("%s ran %d times in a row with all the changes, and met no refusal that it had not met before. "+
+		"The allow list holds the %d calls that were recorded, and is within the filter that was in force. It took %d launches.",
+		who, proof.Runs, len(proof.Calls), proof.Launches))
+	if len(proof.Added) > 0 {
+		p.Paragraph("", "These were allowed only after a run had needed them, so runs differ, and more may be missing: "+strings.Join(proof.Added, ", ")+".")
+	}
+	p.Paragraph("", fmt.Sprintf("At its peak it had %d MiB and %d tasks. A proposed limit is %d times that memory and %d MiB, or %d times those tasks and %d.",
+		proof.PeakMemory>>20, proof.PeakTasks, report.MemoryFactor, report.MemoryExtraMiB, report.TasksFactor, report.TasksExtra))
+	p.Paragraph("", "The settings cover only what was run. Learn again when the job or its image changes.")
+}
+
+func (p *Page) beforeAndAfter(before, after report.Target) {
+	p.Heading("Before and after")
+	before.Name, before.Engine, after.Name, after.Engine = "before", report.Engine{}, "after", report.Engine{}
+	p.grid([]report.Target{before, after}, slices.Concat(questionLines(), axisLines()))
+}
+
 func (p *Page) recipe(t report.Target) {
-	p.Heading("To add " + strings.Join(t.Recipe.Layers, ", "))
+	if len(t.Recipe.Changes) > 0 {
+		p.Heading("The settings")
+	} else {
+		p.Heading("To add " + strings.Join(t.Recipe.Layers, ", "))
+	}
 	if left := slices.DeleteFunc(t.Checks.With(report.Stackable).Names(), func(l string) bool { return slices.Contains(t.Recipe.Layers, l) }); len(left) > 0 {
 		p.Paragraph("", "These work alone, but not together with the rest: "+strings.Join(left, ", ")+".")
 	}

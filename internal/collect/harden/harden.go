@@ -1,6 +1,9 @@
-// Package harden relaunches a target with the layers that it lacks, asking for
-// each as an operator would. It changes no host setting: a profile or a cgroup
-// made for a trial goes with it.
+// Package harden relaunches a target with tighter settings, asking for each as an
+// operator would. It changes no host setting: a profile or a cgroup made for a
+// trial goes with it.
+//
+// Stack tries the layers that a target lacks, Fix also the remedies for its other
+// findings, and Learn finds the least with which a job still runs.
 package harden
 
 import (
@@ -36,10 +39,7 @@ func Stack(ctx context.Context, t audit.Target, before evidence.Target, relaunch
 	var trials []evidence.Trial
 	var layers []string
 	for _, layer := range assess.LayersToTry(before) {
-		result, reason := method.Obstacles[layer].Result, method.Obstacles[layer].Reason
-		if result == "" {
-			result, reason = hostObstacle(layer, !slices.Contains(method.Takes, layer), before)
-		}
+		result, reason := obstacle(layer, method, before)
 		if result == "" {
 			layers = append(layers, layer)
 		} else {
@@ -47,7 +47,7 @@ func Stack(ctx context.Context, t audit.Target, before evidence.Target, relaunch
 		}
 	}
 	try := func(layers ...string) bool {
-		trial := run(ctx, method, t, layers, relaunch)
+		trial := tryLayers(ctx, method, t, layers, relaunch)
 		trials = append(trials, trial)
 		return assess.TrialWorked(before, trial)
 	}
@@ -61,36 +61,31 @@ func Stack(ctx context.Context, t audit.Target, before evidence.Target, relaunch
 	return trials
 }
 
-func run(ctx context.Context, m tighten.Method, t audit.Target, layers []string, relaunch audit.Relaunch) evidence.Trial {
-	tr := &trial{target: t, Trial: evidence.Trial{Layers: layers, Recipe: report.Recipe{Layers: layers}}}
-	tr.Dir = tr.dir
+func tryLayers(ctx context.Context, m tighten.Method, t audit.Target, layers []string, relaunch audit.Relaunch) evidence.Trial {
+	tr, err := prepare(ctx, t, m, changesOf(layers), "")
 	defer tr.close()
-	err := ctx.Err()
-	if err == nil && slices.Contains(layers, tighten.AppArmor) {
-		err = tr.loadProfile(ctx)
-	}
-	own := slices.DeleteFunc(slices.Clone(layers), func(layer string) bool { return !slices.Contains(m.Takes, layer) })
-	if err == nil && len(own) > 0 {
-		tr.target.Driver, err = m.Apply(&tr.Request, own)
-	}
-	if err == nil && len(own) < len(layers) {
-		err = tr.wrap(slices.DeleteFunc(slices.Clone(layers), func(layer string) bool { return slices.Contains(own, layer) }))
-	}
-	tr.Recipe.Snippets = tr.Snippets
+	result := evidence.Trial{Layers: layers, Recipe: report.Recipe{Layers: layers, Snippets: tr.Snippets}, Attested: tr.attested}
 	var after evidence.Target
-	if err == nil {
+	if err == nil && ctx.Err() == nil {
 		after, err = relaunch(tr.target)
 	}
 	// A fault of ours says nothing of the layer.
 	switch {
 	case ctx.Err() != nil:
-		tr.Result, tr.Reason = report.Off, "Adding it was not tried: the target's time ran out. Raise --timeout."
+		result.Result, result.Reason = report.Off, "Adding it was not tried: the target's time ran out. Raise --timeout."
 	case err != nil:
-		tr.Result, tr.Reason = report.Off, "Adding it was not tried: "+err.Error()+"."
+		result.Result, result.Reason = report.Off, "Adding it was not tried: "+err.Error()+"."
 	case after.Failure != nil && strings.Contains(after.Failure.Output, wrapper.Name):
-		tr.Result, tr.Reason = report.Off, "Adding it was not tried: "+after.Failure.Output+"."
+		result.Result, result.Reason = report.Off, "Adding it was not tried: "+after.Failure.Output+"."
 	default:
-		tr.Sandbox = &after
+		result.Sandbox = &after
 	}
-	return tr.Trial
+	return result
+}
+
+func changesOf(layers []string) (changes tighten.Changes) {
+	for _, layer := range layers {
+		changes = append(changes, tighten.Layer(layer))
+	}
+	return changes
 }

@@ -2,17 +2,15 @@ package harden
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 
-	"golang.org/x/sys/unix"
+	specs "github.com/opencontainers/runtime-spec/specs-go"
 
 	"github.com/sandgauge/sandgauge/internal/collect/audit"
 	"github.com/sandgauge/sandgauge/internal/driver/tighten"
@@ -20,15 +18,64 @@ import (
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host"
 	"github.com/sandgauge/sandgauge/internal/host/scratch"
+	"github.com/sandgauge/sandgauge/internal/seccomp"
 )
 
 // trial is one relaunch in preparation, and what was made on the host for it.
 type trial struct {
-	evidence.Trial
 	tighten.Request
 	target audit.Target
+	// attested is that of evidence.Trial.
+	attested []string
 	// dirs each hold one thing, and know how to remove it.
 	dirs []*scratch.Dir
+}
+
+// prepare changes a target. The caller closes the trial, even after an error.
+func prepare(ctx context.Context, target audit.Target, m tighten.Method, changes tighten.Changes, folder string) (t *trial, err error) {
+	t = &trial{target: target, Request: tighten.Request{
+		Launcher: target.Launcher, Sources: target.Source.Files, Part: target.Source.Part, Folder: folder, Files: map[string]string{},
+	}}
+	t.Dir = t.dir
+	var own, around tighten.Changes
+	for _, c := range changes {
+		takes := slices.Contains(m.Takes, c.Kind)
+		switch c.Kind {
+		case tighten.AppArmor:
+			err = t.loadProfile(ctx)
+		case tighten.Seccomp:
+			if c.Filter == nil {
+				c.Filter = tighten.DenyList(!takes)
+			}
+			err = t.addFilter(c.Filter)
+		}
+		if err != nil {
+			return t, err
+		}
+		if takes {
+			own = append(own, c)
+		} else {
+			around = append(around, c)
+		}
+	}
+	if len(own) > 0 {
+		t.target.Driver, err = m.Apply(&t.Request, own)
+	}
+	if err == nil && len(around) > 0 {
+		err = t.wrap(around)
+	}
+	return t, err
+}
+
+func (t *trial) addFilter(filter *specs.LinuxSeccomp) error {
+	arch, err := seccomp.ParseArch(runtime.GOARCH)
+	if err != nil {
+		return err
+	}
+	program, err := tighten.Compile(filter, arch)
+	t.Save(tighten.FilterJSON, tighten.CompactJSON(filter))
+	t.Files[tighten.FilterBPF] = string(program)
+	return err
 }
 
 func (t *trial) dir() (*scratch.Dir, error) {
@@ -45,21 +92,27 @@ func (t *trial) close() {
 	}
 }
 
-// hostObstacle says why this host or this user cannot try a layer.
-func hostObstacle(layer string, wrapped bool, before evidence.Target) (report.Result, string) {
-	if layer == tighten.Pids && wrapped {
-		if _, err := cgroupParent(); err != nil {
-			return report.StackRedeploy, "TasksMax= in the unit that starts it would add it. It was not tried: " + err.Error() + "."
+// obstacle says why a kind of change cannot be tried, if it cannot.
+func obstacle(kind string, m tighten.Method, before evidence.Target) (report.Result, string) {
+	if o, ok := m.Obstacles[kind]; ok {
+		return o.Result, o.Reason
+	}
+	wrapped := !slices.Contains(m.Takes, kind)
+	if l, ok := limits[kind]; ok && wrapped {
+		if _, _, err := cgroupParent(l.controller); err != nil {
+			return report.StackRedeploy, l.setting + " in the unit that starts it would add it. It was not tried: " + err.Error() + "."
 		}
 	}
 	switch {
-	case layer == tighten.AppArmor && (os.Geteuid() != 0 || host.FindProgram("apparmor_parser") == ""):
+	case wrapped && !slices.Contains(unitTakes, kind):
+		return report.NotExposed, "sandgauge knows no setting of this launcher for it."
+	case kind == tighten.AppArmor && (os.Geteuid() != 0 || host.FindProgram("apparmor_parser") == ""):
 		return report.StackRedeploy, "A loaded profile would add it. Trying one takes root and apparmor_parser."
-	case layer == tighten.SELinux && before.Features.SELinux != "enforcing":
+	case kind == tighten.SELinux && before.Features.SELinux != "enforcing":
 		return report.StackRedeploy, "Setting the host to enforce would add it; that was not tried."
-	case layer == tighten.UserNS && host.UserNamespaces() != "":
+	case kind == tighten.UserNS && host.UserNamespaces() != "":
 		return report.StackRedeploy, fmt.Sprintf("It was not tried: %s forbids it here.", host.UserNamespaces())
-	case layer == tighten.UserNS && os.Geteuid() == 0 && !othersCanEnter(os.TempDir()):
+	case kind == tighten.UserNS && os.Geteuid() == 0 && !othersCanEnter(os.TempDir()):
 		return report.Off, "To try it, set TMPDIR to a folder that other users can enter."
 	}
 	return "", ""
@@ -116,42 +169,8 @@ func (t *trial) loadProfile(ctx context.Context) error {
 		return fmt.Errorf("apparmor_parser: %s", strings.Join(strings.Fields(string(out)), " "))
 	}
 	t.Profile = d.ID()
+	t.Save(tighten.ProfileName+".apparmor", profileText(tighten.ProfileName, newer))
 	const installed = "/etc/apparmor.d/" + tighten.ProfileName
 	t.Paste("shell", "Load the AppArmor profile, as root:", tighten.HereDocument("cat > "+installed, profileText(tighten.ProfileName, newer))+"apparmor_parser --replace "+installed)
 	return nil
-}
-
-// cgroupParent returns the nearest cgroup, from ours upwards, whose children
-// have the pids controller and in which we may make one.
-func cgroupParent() (string, error) {
-	mount, own, ok := host.Cgroup(os.Getpid(), "pids")
-	for dir := own; ok; dir = path.Dir(dir) {
-		parent := path.Join(mount.Point, dir)
-		enabled, _ := os.ReadFile(parent + "/cgroup.subtree_control")
-		if (mount.Type == "cgroup" || slices.Contains(strings.Fields(string(enabled)), "pids")) && unix.Access(parent+"/cgroup.procs", unix.W_OK) == nil {
-			return parent, nil
-		}
-		ok = dir != "/"
-	}
-	return "", errors.New("this user may not make a cgroup")
-}
-
-// makeCgroup returns the folder of a new cgroup with a pids limit.
-func (t *trial) makeCgroup() (string, error) {
-	parent, err := cgroupParent()
-	if err != nil {
-		return "", err
-	}
-	d, err := t.dir()
-	if err != nil {
-		return "", err
-	}
-	cgroup := path.Join(parent, d.ID())
-	if err := d.Undo(host.FindProgram("rmdir"), cgroup); err != nil {
-		return "", err
-	}
-	if err := os.Mkdir(cgroup, 0o755); err != nil {
-		return "", err
-	}
-	return cgroup, os.WriteFile(cgroup+"/pids.max", []byte(strconv.Itoa(tighten.MaxTasks)), 0o644)
 }

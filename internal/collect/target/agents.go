@@ -12,7 +12,9 @@ import (
 	"github.com/sandgauge/sandgauge/internal/collect/target/agent"
 	"github.com/sandgauge/sandgauge/internal/driver"
 	"github.com/sandgauge/sandgauge/internal/driver/claude"
+	"github.com/sandgauge/sandgauge/internal/driver/codex"
 	"github.com/sandgauge/sandgauge/internal/driver/command"
+	"github.com/sandgauge/sandgauge/internal/driver/srt"
 	"github.com/sandgauge/sandgauge/internal/files/config"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 )
@@ -55,7 +57,8 @@ func setUpSRT(t *audit.Target, spec config.Target, req Request) error {
 	if _, err := os.Stat(file); err != nil && len(spec.Flags) == 0 {
 		req.note(t, "There is no ~/.srt-settings.json, so srt ran with its defaults.")
 	}
-	useAgent(t, command.Driver{Argv: slices.Concat([]string{t.Engine.Path}, spec.Flags, []string{"--", command.Placeholder})}, file)
+	line := command.Driver{Argv: slices.Concat([]string{t.Engine.Path}, spec.Flags, []string{"--", command.Placeholder})}
+	useAgent(t, srt.Driver{Driver: line, Settings: file}, file)
 	return nil
 }
 
@@ -69,7 +72,8 @@ func setUpCodex(t *audit.Target, spec config.Target, req Request) error {
 		return badInput{err}
 	}
 	req.note(t, strings.TrimSpace(c.Note+" A command that you approve runs outside this sandbox."))
-	useAgent(t, command.Driver{Argv: slices.Concat([]string{t.Engine.Path, "sandbox"}, spec.Flags, c.Flags, []string{"--", command.Placeholder})}, c.File)
+	line := command.Driver{Argv: slices.Concat([]string{t.Engine.Path, "sandbox"}, spec.Flags, c.Flags, []string{"--", command.Placeholder})}
+	useAgent(t, codex.Driver{Driver: line, Profile: c.Profile}, c.File)
 	return nil
 }
 

@@ -34,17 +34,25 @@ var operands = map[int]string{
 	3: `--overlay`,
 }
 
-// EndOfOptions returns the index in a bwrap line at which its options end.
-func EndOfOptions(argv []string) int {
-	i := 1
-	for i < len(argv) && strings.HasPrefix(argv[i], "--") && argv[i] != "--" {
-		option := argv[i]
-		i++
-		for n, options := range operands {
-			if slices.Contains(strings.Fields(options), option) {
-				i += n
+// option is one option with its operands.
+type option []string
+
+// split divides the arguments of a bwrap line into its options and the rest.
+func split(argv []string) (options []option, rest []string) {
+	for rest = argv[1:]; len(rest) > 0 && strings.HasPrefix(rest[0], "--") && rest[0] != "--"; {
+		words := 1
+		for n, names := range operands {
+			if slices.Contains(strings.Fields(names), rest[0]) {
+				words = min(1+n, len(rest))
 			}
 		}
+		options, rest = append(options, rest[:words]), rest[words:]
 	}
-	return min(i, len(argv))
+	return options, rest
+}
+
+// EndOfOptions returns the index in a bwrap line at which its options end.
+func EndOfOptions(argv []string) int {
+	_, rest := split(argv)
+	return len(argv) - len(rest)
 }

@@ -1,11 +1,13 @@
 package bwrap
 
 import (
-	"encoding/base64"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kballard/go-shellquote"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
 	"github.com/sandgauge/sandgauge/internal/driver/command"
@@ -14,45 +16,124 @@ import (
 	"github.com/sandgauge/sandgauge/internal/format/report"
 )
 
-// Driver launches through a line that starts with bwrap.
-type Driver struct{ command.Driver }
+// Driver launches through a line that runs bwrap.
+type Driver struct {
+	command.Driver
+	// At is the index of bwrap in the line, after such as env or setpriv.
+	At int
+}
 
-// Method implements tighten.Driver. It asks with bubblewrap's flags where there
+// Method implements tighten.Driver. It asks with bubblewrap's options where there
 // is one, unless the line starts another engine in turn.
 func (d Driver) Method(seen report.Engine) tighten.Method {
 	if seen.Name != engine.Bubblewrap {
 		return tighten.Method{}
 	}
-	return tighten.Method{Takes: []string{tighten.CapDrop, tighten.Seccomp}, Apply: d.apply}
-}
-
-func (d Driver) apply(r *tighten.Request, layers []string) (driver.Driver, error) {
-	var flags, redirect []string
-	for _, layer := range layers {
-		switch layer {
-		case tighten.CapDrop:
-			flags = append(flags, "--cap-drop", "ALL")
-		case tighten.Seccomp:
-			program, err := tighten.Compile(tighten.WorkloadFilter())
-			if err != nil {
-				return nil, err
-			}
-			var fd int
-			d.Descriptors, fd = d.Descriptors.With(program)
-			// The two flags cannot be mixed, and the last --seccomp wins.
-			flag := "--seccomp"
-			if slices.Contains(d.Argv, "--add-seccomp-fd") {
-				flag = "--add-seccomp-fd"
-			}
-			flags, redirect = append(flags, flag, strconv.Itoa(fd)), []string{fmt.Sprintf("%d< hardened.bpf", fd)}
-			var lines []string
-			for line := range slices.Chunk([]byte(base64.StdEncoding.EncodeToString(program)), 76) {
-				lines = append(lines, string(line))
-			}
-			r.Paste("shell", "Save the filter (sandgauge seccomp hardened.bpf shows what it does):", tighten.HereDocument("base64 -d > hardened.bpf", strings.Join(lines, "\n")))
+	m := tighten.Method{Apply: d.apply, Takes: []string{
+		tighten.CapDrop, tighten.Seccomp, tighten.ReadOnlyRoot, tighten.NoNetwork, tighten.OwnIPC, tighten.OwnPIDs, tighten.NewSession,
+		tighten.Unmount, tighten.ReadOnly, tighten.Hide, tighten.Unset, tighten.ReadOnlyProc,
+	}}
+	options, _ := split(d.Argv[d.At:])
+	for _, o := range options {
+		if share, ok := o.share(); ok {
+			m.Shares = append(m.Shares, share)
 		}
 	}
-	d.Argv = slices.Insert(slices.Clone(d.Argv), EndOfOptions(d.Argv), flags...)
-	r.Paste("flags", "Add after the other options of bwrap:", strings.Join(append(flags, redirect...), " "))
+	return m
+}
+
+// share returns what the option mounts, unless that is the probe.
+func (o option) share() (tighten.Share, bool) {
+	kind := strings.TrimSuffix(o[0], "-try")
+	if len(o) != 3 || !slices.Contains([]string{"--bind", "--dev-bind", "--ro-bind"}, kind) || command.HasPlaceholder(o) {
+		return tighten.Share{}, false
+	}
+	return tighten.Share{Source: o[1], Path: path.Join("/", o[2]), Writable: kind != "--ro-bind"}, true
+}
+
+func (d Driver) apply(r *tighten.Request, changes tighten.Changes) (driver.Driver, error) {
+	given, program := split(d.Argv[d.At:])
+	var options, added, last []option
+	var removed, replaced, redirect []string
+	for _, o := range given {
+		share, shares := o.share()
+		switch {
+		case shares && changes.Has(tighten.Unmount, share.Path), o[0] == "--seccomp" && changes.Has(tighten.Seccomp, ""):
+			removed = append(removed, o.String())
+		case o[0] == "--setenv" && len(o) > 1 && changes.Has(tighten.Unset, o[1]):
+			removed = append(removed, o[:2].String()+" ...")
+		case shares && share.Writable && changes.Has(tighten.ReadOnly, share.Path):
+			readOnly := option{strings.NewReplacer("--bind", "--ro-bind", "--dev-bind", "--ro-bind").Replace(o[0]), o[1], o[2]}
+			options, replaced = append(options, readOnly), append(replaced, readOnly.String())
+		default:
+			options = append(options, o)
+		}
+	}
+	for _, c := range changes {
+		switch c.Kind {
+		case tighten.CapDrop:
+			added = append(added, option{"--cap-drop", "ALL"})
+			for _, name := range c.Keep {
+				added = append(added, option{"--cap-add", "CAP_" + name})
+			}
+		case tighten.Seccomp:
+			var fd int
+			d.Descriptors, fd = d.Descriptors.With([]byte(r.Files[tighten.FilterBPF]))
+			flag := "--seccomp"
+			if slices.Contains(d.Argv, "--add-seccomp-fd") { // the two cannot be mixed
+				flag = "--add-seccomp-fd"
+			}
+			added = append(added, option{flag, strconv.Itoa(fd)})
+			redirect = []string{fmt.Sprintf("%d< %s", fd, shellquote.Join(r.FilterFile(tighten.FilterBPF)))}
+		case tighten.ReadOnly:
+			if !slices.ContainsFunc(given, func(o option) bool { share, _ := o.share(); return share.Path == c.Name }) {
+				added = append(added, option{"--ro-bind", c.Source, c.Name})
+			}
+		case tighten.Hide:
+			if c.Folder {
+				added = append(added, option{"--tmpfs", c.Name}, option{"--remount-ro", c.Name})
+			} else {
+				added = append(added, option{"--ro-bind", "/dev/null", c.Name})
+			}
+		case tighten.Unset:
+			added = append(added, option{"--unsetenv", c.Name})
+		case tighten.ReadOnlyRoot:
+			last = []option{{"--remount-ro", "/"}}
+		case tighten.ReadOnlyProc:
+			added = append(added, option{"--remount-ro", "/proc"})
+		case tighten.NoNetwork:
+			added = append(added, option{"--unshare-net"})
+		case tighten.OwnIPC:
+			added = append(added, option{"--unshare-ipc"})
+		case tighten.OwnPIDs:
+			added = append(added, option{"--unshare-pid"})
+		case tighten.NewSession:
+			added = append(added, option{"--new-session"})
+		}
+	}
+	added = append(added, last...)
+	options = append(options, added...)
+	d.Argv = slices.Concat(d.Argv[:d.At+1], slices.Concat(options...), program)
+
+	r.Remove("the options of bwrap", removed)
+	if len(replaced) > 0 {
+		r.Paste("replace", "Put in place of the option that shares the same path:", strings.Join(replaced, "\n"))
+	}
+	if len(added) > 0 {
+		r.Paste("flags", "Add after the other options of bwrap:", tighten.Fill(append(words(added), redirect...), "  ", ` \`))
+	}
+	r.Save(tighten.FlagsFile, strings.Join(append(words(options), redirect...), " \\\n"))
 	return d, nil
 }
+
+// words returns the options as a shell takes them, but for the probe's.
+func words(options []option) (list []string) {
+	for _, o := range options {
+		if !command.HasPlaceholder(o) {
+			list = append(list, o.String())
+		}
+	}
+	return list
+}
+
+func (o option) String() string { return shellquote.Join(o...) }

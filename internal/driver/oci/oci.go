@@ -65,7 +65,7 @@ func (d Driver) Runtime(dir string, spec *specs.Spec) []string {
 	argv := []string{d.Path, "--root", filepath.Join(dir, "state")}
 	if d.GVisor {
 		argv = append(argv, "--network=none")
-		if r := spec.Linux.Resources; r == nil || r.Pids == nil {
+		if r := spec.Linux.Resources; r == nil || r.Pids == nil && r.Memory == nil && r.CPU == nil {
 			argv = append(argv, "--ignore-cgroups")
 		}
 		if os.Geteuid() != 0 {

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"regexp"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // A snippet is printed as it is, so it is laid out to fit a terminal.
@@ -40,6 +42,15 @@ func CompactJSON(v any) string {
 		words[0] = indent + words[0]
 		return Fill(words, indent+"  ", "")
 	})
+}
+
+// YAML writes v with the usual indent of two.
+func YAML(v any) string {
+	var text strings.Builder
+	enc := yaml.NewEncoder(&text)
+	enc.SetIndent(2)
+	_ = enc.Encode(v) // only maps, lists and scalars come here
+	return text.String()
 }
 
 // HereDocument returns a shell command with content as its input.

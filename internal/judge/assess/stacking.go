@@ -1,6 +1,7 @@
 package assess
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -70,7 +71,7 @@ func hardenCommand(s *sandbox) string {
 	if s.FromLine {
 		return "sandgauge harden -- LAUNCH LINE"
 	}
-	return "sandgauge harden " + s.Name
+	return "sandgauge harden " + cmp.Or(s.Arguments, s.Name)
 }
 
 // tried judges one layer of a trial.
@@ -130,7 +131,11 @@ func refusesTest(s *sandbox, before *sandbox, layer string) (operation string, s
 func Hardened(original report.Target, trial evidence.Trial, opt Options) report.Target {
 	t := Target(*trial.Sandbox, opt)
 	t.Name, t.Launch, t.Recipe = original.Name+"+hardened", nil, nil
-	t.Notes = append(t.Notes, sprintf("This is %s with these layers added: %s.", original.Name, strings.Join(trial.Layers, ", ")))
+	added := "these layers added: " + strings.Join(trial.Layers, ", ")
+	if len(trial.Recipe.Changes) > 0 {
+		added = "the settings of its recipe"
+	}
+	t.Notes = append(t.Notes, sprintf("This is %s with %s.", original.Name, added))
 	for i, c := range t.Checks {
 		if was := original.Checks.Get(c.ID); c.Result == report.Off && was.Result != report.Applied {
 			t.Checks[i] = was

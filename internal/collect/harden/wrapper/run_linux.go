@@ -17,8 +17,6 @@ import (
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 )
 
-const nobody = 65534
-
 // Run is the wrapper's main, given the arguments after its name. If it returns
 // no error, the launcher ran as its child and ended with the given status.
 func Run(args []string) (int, error) {
@@ -47,9 +45,19 @@ func Run(args []string) (int, error) {
 
 // outside does what takes the caller's full rights.
 func (s Settings) outside() error {
-	if s.Cgroup != "" {
-		if err := os.WriteFile(s.Cgroup+"/cgroup.procs", []byte(strconv.Itoa(os.Getpid())), 0); err != nil {
+	for _, name := range s.Unset {
+		if err := os.Unsetenv(name); err != nil {
 			return err
+		}
+	}
+	for _, cgroup := range s.Cgroups {
+		if err := os.WriteFile(cgroup+"/cgroup.procs", []byte(strconv.Itoa(os.Getpid())), 0); err != nil {
+			return err
+		}
+	}
+	if s.User != 0 && !s.PrivateUsers {
+		if err := syscall.Setgroups(nil); err != nil {
+			return fmt.Errorf("setgroups: %w", err)
 		}
 	}
 	if s.AppArmor == "" {
@@ -76,8 +84,8 @@ func (s Settings) inUserNamespace(path string, argv []string) (int, error) {
 		Cloneflags: unix.CLONE_NEWUSER, Pdeathsig: unix.SIGKILL,
 		UidMappings: []syscall.SysProcIDMap{same(os.Geteuid())}, GidMappings: []syscall.SysProcIDMap{same(os.Getegid())},
 	}
-	if s.Inside, s.BecomeNobody = true, os.Geteuid() == 0; s.BecomeNobody {
-		attr.UidMappings, attr.GidMappings = append(attr.UidMappings, same(nobody)), append(attr.GidMappings, same(nobody))
+	if s.Inside = true; s.User != 0 {
+		attr.UidMappings, attr.GidMappings = append(attr.UidMappings, same(s.User)), append(attr.GidMappings, same(s.Group))
 		var groups []int
 		var kvm unix.Stat_t
 		if s.KVMGroup && unix.Stat("/dev/kvm", &kvm) == nil && kvm.Gid != 0 {
@@ -110,10 +118,10 @@ func (s Settings) confine() error {
 			return fmt.Errorf("dropping capabilities: %w", err)
 		}
 	}
-	if s.BecomeNobody {
+	if s.User != 0 {
 		// A change of ids clears the parent-death signal.
-		if err := cmp.Or(syscall.Setgid(nobody), syscall.Setuid(nobody), unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0)); err != nil {
-			return fmt.Errorf("becoming nobody: %w", err)
+		if err := cmp.Or(syscall.Setgid(s.Group), syscall.Setuid(s.User), unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0)); err != nil {
+			return fmt.Errorf("changing the user: %w", err)
 		}
 	}
 	if s.NoNewPrivs {
@@ -127,6 +135,9 @@ func (s Settings) confine() error {
 	program := unix.SockFprog{Len: uint16(len(s.Filter) / unix.SizeofSockFilter), Filter: (*unix.SockFilter)(unsafe.Pointer(&s.Filter[0]))}
 	if _, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
 		return fmt.Errorf("loading the filter: %w", errno)
+	}
+	if !s.TestFilter {
+		return nil
 	}
 	// With no arguments, the kernel itself would say EFAULT.
 	if _, _, errno := unix.RawSyscall(unix.SYS_ADD_KEY, 0, 0, 0); errno != unix.EPERM {

@@ -14,21 +14,26 @@ const Name = "sandgauge-wrapper"
 
 // Settings are the layers to apply.
 type Settings struct {
-	// Cgroup is the folder of one to join.
-	Cgroup string
+	// Cgroups are the folders of those to join.
+	Cgroups []string
 	// AppArmor is a loaded profile, and SELinux a context.
 	AppArmor, SELinux string
 	// PrivateUsers asks for a user namespace, in which root becomes nobody.
 	PrivateUsers bool
 	// KVMGroup keeps the group of /dev/kvm for nobody.
-	KVMGroup   bool
+	KVMGroup bool
+	// User and Group, unless User is 0, are the ids to take.
+	User, Group int
+	// Unset names variables that the launcher does not get.
+	Unset      []string
 	DropCaps   bool
 	NoNewPrivs bool
-	// Filter is a seccomp program.
-	Filter []byte
+	// Filter is a seccomp program. TestFilter has it shown to refuse a call.
+	Filter     []byte
+	TestFilter bool
 
 	// Inside is set by the wrapper for its second stage, in the user namespace.
-	Inside, BecomeNobody bool
+	Inside bool
 }
 
 // Start starts cmd inside the wrapper.

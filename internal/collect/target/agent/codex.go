@@ -47,6 +47,8 @@ type Codex struct {
 	Flags []string
 	// File is the one that chose, or else the user's.
 	File string
+	// Profile is the one that default_permissions names, if that chose.
+	Profile string
 	// Note says what was chosen, and why.
 	Note string
 }
@@ -109,7 +111,7 @@ func ReadCodex(dir, system string, flags []string) (Codex, error) {
 	mode, why := chosen.SandboxMode, "as sandbox_mode says"
 	switch {
 	case chosen.DefaultPermissions != "":
-		c.Note = "Codex ran with the profile that default_permissions names."
+		c.Profile, c.Note = chosen.DefaultPermissions, "Codex ran with the profile that default_permissions names."
 		return c, nil
 	case mode == "" && level != "":
 		mode, why = "workspace-write", "its default in a folder that it has been told about"

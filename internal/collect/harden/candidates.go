@@ -1,0 +1,186 @@
+package harden
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/sandgauge/sandgauge/internal/driver/tighten"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+)
+
+// fixesFor returns the changes that would close what a sandbox can reach.
+func fixesFor(t report.Target, shares []tighten.Share) (changes tighten.Changes) {
+	add := func(kind string) { changes = append(changes, tighten.Change{Kind: kind}) }
+	for _, c := range t.Checks.Where(catalog.FallsShort) {
+		switch c.ID {
+		case catalog.HostSettings:
+			add(tighten.ReadOnlyProc)
+		case catalog.HostPID:
+			add(tighten.OwnPIDs)
+		case catalog.ReachTerminal:
+			add(tighten.NewSession)
+		case catalog.ReachHostIPC:
+			add(tighten.OwnIPC)
+		case catalog.ReachEnvironment:
+			for _, g := range c.Items {
+				changes = append(changes, tighten.Change{Kind: tighten.Unset, Name: g.Name})
+			}
+		case catalog.ReachCredentials, catalog.ReachProjectSecrets, catalog.ReachSockets, catalog.ReachStartupFiles, catalog.ReachProjectHooks, catalog.ReachKernelFiles:
+			for _, g := range c.Items {
+				if path.IsAbs(g.At) {
+					changes = append(changes, fixAt(c.ID, g.At, innermost(shares, g.At)))
+				} else if g.Kind == report.SocketGrant { // an abstract one belongs to the network
+					add(tighten.NoNetwork)
+				}
+			}
+		case catalog.HostNetwork:
+			add(tighten.NoNetwork)
+		}
+	}
+	return changes
+}
+
+// fixAt returns the change for one path of a finding, which lies in the share.
+func fixAt(finding report.ID, at string, share tighten.Share) tighten.Change {
+	kind := tighten.ReadOnly
+	switch {
+	case finding == catalog.ReachProjectHooks:
+		if repository, _, inGit := strings.Cut(at, "/.git/"); inGit { // or it could be renamed, and made anew
+			at = repository + "/.git"
+		}
+	case finding == catalog.ReachStartupFiles || finding == catalog.ReachKernelFiles:
+		if share.Path != "" { // one that is not there yet could be made
+			at = share.Path
+		}
+	case at == share.Path:
+		kind = tighten.Unmount
+	default:
+		kind = tighten.Hide
+	}
+	if !share.Holds(at) {
+		at = share.Path
+	}
+	return changeAt(kind, at, share)
+}
+
+func changeAt(kind, at string, share tighten.Share) tighten.Change {
+	source := path.Join(share.Source, strings.TrimPrefix(at, share.Path))
+	st, err := os.Stat(source)
+	return tighten.Change{Kind: kind, Name: at, Source: source, Folder: err == nil && st.IsDir()}
+}
+
+// innermost returns the share in which the sandbox finds a path, if there is one.
+func innermost(shares []tighten.Share, path string) (found tighten.Share) {
+	for _, s := range shares {
+		if s.Holds(path) && len(s.Path) >= len(found.Path) {
+			found = s
+		}
+	}
+	return found
+}
+
+// spare returns all else that a workload has, and might do without.
+func spare(workload evidence.Process, m tighten.Method) (changes tighten.Changes) {
+	add := func(kind string) { changes = append(changes, tighten.Change{Kind: kind}) }
+	thread := workload.Threads[0]
+	if !thread.NoNewPrivs {
+		add(tighten.NoNewPrivs)
+	}
+	if held := heldBy(workload); slices.Contains(m.Takes, tighten.CapDrop) {
+		for _, name := range held {
+			changes = append(changes, tighten.Change{Kind: tighten.CapDrop, Name: name})
+		}
+	} else if len(held) > 0 {
+		add(tighten.CapDrop)
+	}
+	user := tighten.Change{Kind: tighten.User, Amount: tighten.Nobody, Group: tighten.Nobody}
+	for _, s := range m.Shares {
+		changes = append(changes, changeAt(tighten.Unmount, s.Path, s))
+		if !s.Writable {
+			continue
+		}
+		changes = append(changes, changeAt(tighten.ReadOnly, s.Path, s))
+		// Whoever owns what the job writes to is the likeliest to do.
+		if st, err := os.Stat(s.Source); err == nil && user.Amount == tighten.Nobody {
+			if owner, ok := st.Sys().(*syscall.Stat_t); ok && owner.Uid != 0 {
+				user.Amount, user.Group = int64(owner.Uid), int64(owner.Gid)
+			}
+		}
+	}
+	if workload.Root != nil && !workload.Root.ReadOnly {
+		add(tighten.ReadOnlyRoot)
+	}
+	if slices.Contains(thread.UIDs, 0) {
+		// It goes first: root may need a capability where the files' owner needs none.
+		changes = slices.Insert(changes, 0, user)
+	}
+	return changes
+}
+
+// heldBy returns the capabilities that a workload has or could gain.
+func heldBy(workload evidence.Process) []string {
+	thread := workload.Threads[0]
+	if thread.NoNewPrivs {
+		return thread.CapPermitted.Names()
+	}
+	return (thread.CapPermitted | thread.CapBounding).Names()
+}
+
+// limits returns what to allow a job that was seen to use this much, where that
+// is less than it is allowed now. The constant parts are for the runtime, and for
+// what happens between two samples.
+func (u usage) limits(t report.Target) (changes tighten.Changes) {
+	const step = 32
+	memory := tighten.Change{Kind: tighten.Memory, Amount: (report.MemoryFactor*u.kibibytes>>10 + report.MemoryExtraMiB + step - 1) / step * step}
+	tasks := tighten.Change{Kind: tighten.Pids, Amount: report.TasksFactor*u.tasks + report.TasksExtra}
+	changes = append(changes, memory)
+	if now, limited := t.Checks.Get(catalog.PidsMax).Int(); !limited || int64(now) > tasks.Amount {
+		changes = append(changes, tasks)
+	}
+	return changes
+}
+
+// combine returns the job's base and the changes as a launcher takes them: the
+// capabilities as one change, and nothing for a path that is gone anyway.
+func (j *job) combine(changes tighten.Changes) tighten.Changes {
+	all := slices.Clone(j.base)
+	for _, c := range changes {
+		switch {
+		case isMoot(c, changes, j.method.Shares):
+		case c.Kind != tighten.CapDrop || c.Name == "":
+			all = append(all, c)
+		case !all.Has(tighten.CapDrop, ""):
+			keep := slices.DeleteFunc(heldBy(j.before.Processes[0]), func(name string) bool { return changes.Has(tighten.CapDrop, name) })
+			all = append(all, tighten.Change{Kind: tighten.CapDrop, Keep: keep})
+		}
+	}
+	return all
+}
+
+// isMoot reports whether others already do all that a change to a path would.
+func isMoot(c tighten.Change, others tighten.Changes, shares []tighten.Share) bool {
+	if c.Kind != tighten.ReadOnly && c.Kind != tighten.Hide {
+		return false
+	}
+	share := innermost(shares, c.Name).Path
+	return others.Has(tighten.Unmount, share) ||
+		c.Kind == tighten.ReadOnly && (others.Has(tighten.Hide, c.Name) || c.Name != share && others.Has(tighten.ReadOnly, share))
+}
+
+// summary names a few changes, and counts the rest.
+func summary(changes tighten.Changes) string {
+	if len(changes) > 2 {
+		return fmt.Sprintf("%s, and %d more changes", changes[0], len(changes)-1)
+	}
+	var words []string
+	for _, c := range changes {
+		words = append(words, c.String())
+	}
+	return strings.Join(words, ", and ")
+}
