@@ -20,7 +20,8 @@ import (
 const snapshot = `#!/bin/sh
 p=/proc/$1
 grep -E '^(Uid|Gid|Groups|Cap|NoNewPrivs|Seccomp)' $p/status
-cat $p/limits $p/attr/current $p/uid_map
+cat $p/attr/current $p/uid_map
+sed -E 's/(open files) +[0-9]+/\1/' $p/limits | tr -s " " # Go raises that soft limit
 tr '\0' '\n' <$p/environ | grep -E '^(LAB_|HOME=)' | sort
 awk '{ print $5, $6, $4 }' $p/mountinfo | grep -v '^/.sandgauge' | sed -E 's/[0-9a-f]{64}/ID/g' | sort
 (cd /sys/fs/cgroup$(cut -d: -f3 $p/cgroup) && grep . memory.max memory.swap.max pids.max cpu.max)

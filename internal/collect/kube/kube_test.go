@@ -165,3 +165,18 @@ spec:
 		t.Errorf("it holds a value, or has the gaps %v", template.gaps)
 	}
 }
+
+func TestChoosingAmongPods(t *testing.T) {
+	const two = "kind: SandboxTemplate\nmetadata: {name: one}\nspec: {podTemplate: {spec: {containers: [{name: a}]}}}\n---\n" +
+		"kind: Sandbox\nmetadata: {name: two}\nspec: {podTemplate: {spec: {containers: [{name: b}, {name: c}]}}}"
+	for choice, want := range map[string]string{"one": "a false", "two/c": "c true", "": "one, two", "a": "one, two", "two": "b, c"} {
+		template, err := ParseManifest("pods.yaml", []byte(two), choice)
+		got := fmt.Sprint(template.Container, " ", template.token)
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.HasSuffix(got, want) {
+			t.Errorf("%q: got %s, want %s", choice, got, want)
+		}
+	}
+}

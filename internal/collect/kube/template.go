@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
-	"github.com/sandgauge/sandgauge/internal/text/manifest"
 )
 
 // MaxManifest is the largest manifest that is read.
@@ -78,13 +77,23 @@ func without(object fields, keys ...string) fields {
 	return object
 }
 
-// ParseManifest reads a file that holds one pod, or one object with a pod
-// template. container may be empty if the pod has only one.
-func ParseManifest(file string, data []byte, container string) (Template, error) {
-	owner, pod, err := onlyPod(data)
+// ParseManifest reads a pod, or an object with a pod template. choice is a
+// container, or, in a file with several pods, OBJECT or OBJECT/CONTAINER. It may be
+// empty if there is only one.
+func ParseManifest(file string, data []byte, choice string) (Template, error) {
+	pods, err := findPods(data)
+	var owner fields
 	var t Template
 	if err == nil {
-		t, err = newTemplate(pod, container)
+		var chosen ownedPod
+		if chosen, choice, err = choosePod(pods, choice); err == nil {
+			owner = chosen.owner
+			t, err = newTemplate(chosen.pod, choice)
+		}
+	}
+	// agent-sandbox's controller turns the token off where a template leaves it open.
+	if owner["kind"] == "SandboxTemplate" && t.account != "" {
+		t.token, t.account = false, ""
 	}
 	t.Namespace = text(at(owner, "metadata"), "namespace")
 	for _, name := range []string{t.Namespace, t.Class, t.account} {
@@ -96,54 +105,6 @@ func ParseManifest(file string, data []byte, container string) (Template, error)
 		return Template{}, fmt.Errorf("%s: %w", file, err)
 	}
 	return t, nil
-}
-
-// HoldsPod reports whether a manifest has a pod that can be measured.
-func HoldsPod(data []byte) bool {
-	_, _, err := onlyPod(data)
-	return err == nil
-}
-
-func onlyPod(data []byte) (owner, pod fields, err error) {
-	objects, err := manifest.Objects(data)
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, object := range objects {
-		for _, found := range podsIn(object) {
-			if pod != nil {
-				return nil, nil, errors.New("it holds more than one pod; give a file with one")
-			}
-			owner, pod = object, found
-		}
-	}
-	if pod == nil {
-		return nil, nil, errors.New("it holds no pod: expected spec.containers, or an object with a pod template, such as a Deployment or a Sandbox")
-	}
-	return owner, pod, nil
-}
-
-// podsIn finds a pod template by its shape, since each kind of object has its own
-// key for one. Some hold a bare pod spec.
-func podsIn(value any) (pods []fields) {
-	switch v := value.(type) {
-	case []any:
-		for _, item := range v {
-			pods = append(pods, podsIn(item)...)
-		}
-	case fields:
-		if len(items(at(v, "spec"), "containers")) > 0 {
-			return []fields{v}
-		} else if len(items(v, "containers")) > 0 {
-			return []fields{{"spec": v}}
-		}
-		for key, child := range v {
-			if key != "status" && key != "metadata" {
-				pods = append(pods, podsIn(child)...)
-			}
-		}
-	}
-	return pods
 }
 
 // isolating matches the annotations that a runtime reads.

@@ -248,6 +248,9 @@ func TestLike(t *testing.T) {
 	if got, want := r.launch(t), "--runtime=runsc --cpus=0.5 --memory=8589934592 --user=7 --network=back --network=front --volume=/a:/b:ro --volume=/anon K=v {} sha256:1"; got != want {
 		t.Errorf("\n got %s\nwant %s", got, want)
 	}
+	if named := resolve("docker", func(req *Request) { req.Like = "prod" }); named.launch(t) != r.launch(t) {
+		t.Errorf("with its client named: %s", named.launch(t))
+	}
 	compare := r.targets[0].Driver.(container.Driver).Compare
 	if gaps := compare(strings.Replace(original, `"80/tcp": []`, "", 1)); len(gaps) > 0 {
 		t.Errorf("ports count as a gap: %v", gaps)

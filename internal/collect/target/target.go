@@ -125,7 +125,8 @@ func (req Request) choose() (chosen []choice, err error) {
 	if req.Like != "" {
 		twin := choice{req.twinOf(req.Like), "--like CONTAINER"}
 		if i := slices.IndexFunc(chosen, func(c choice) bool { return c.Name == "docker" || c.Name == "podman" }); i >= 0 {
-			twin.Driver, chosen = chosen[i].Driver, slices.Delete(chosen, i, i+1)
+			twin.Driver = chosen[i].Driver // the name only chooses the client
+			chosen = slices.Delete(chosen, i, i+1)
 		}
 		chosen = append(chosen, twin)
 	}
