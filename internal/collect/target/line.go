@@ -14,6 +14,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/driver/container"
 	"github.com/sandgauge/sandgauge/internal/driver/identify"
 	"github.com/sandgauge/sandgauge/internal/engine"
+	"github.com/sandgauge/sandgauge/internal/files/config"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
 
@@ -41,6 +42,9 @@ func (req Request) buildLine(t *audit.Target, line []string) error {
 		return fmt.Errorf("this %s line was not run, since it could start the image's own program: %w. "+
 			"Or say with {} where the probe goes, as in: docker run -i --rm -v {}:/probe:ro --entrypoint /probe IMAGE", tool, err)
 	}
+	if config.IsAssignment(line[0]) {
+		line = slices.Concat([]string{"env"}, line)
+	}
 	t.Kind = "command"
 	recogniseLauncher(t, line)
 	t.Public, t.Private = divide(line)
@@ -61,7 +65,22 @@ func (req Request) buildLine(t *audit.Target, line []string) error {
 }
 
 func notFound(launcher string) error {
-	return fmt.Errorf("the launcher %s was not found, or cannot be run", filepath.Base(launcher))
+	if programName(launcher) == unnamed {
+		return errors.New("the line's first word is no program; give the line as separate words, not in one pair of quotes")
+	}
+	return fmt.Errorf("the launcher %s was not found, or cannot be run", programName(launcher))
+}
+
+// unnamed stands for a first word that may hold a secret.
+const unnamed = "launcher"
+
+// programName returns what a report may call the program that a word names. A
+// word that is neither a program nor shaped like one may be a whole line in quotes.
+func programName(word string) string {
+	if regexp.MustCompile(`^[\pL\pN_./+~{}-]+$`).MatchString(word) || host.FindProgram(word) != "" {
+		return filepath.Base(word)
+	}
+	return unnamed
 }
 
 // placesProbe reports whether a container line has a {} where a path can stand.
@@ -89,10 +108,17 @@ func launcher(line []string) string {
 	if parsed, err := container.ParseCompose(line); err == nil && !placesProbe(line) {
 		return targetName(parsed.Service)
 	}
-	if name := filepath.Base(line[0]); len(line) > 1 && (name == "sudo" || name == "doas") && !strings.HasPrefix(line[1], "-") {
-		return line[1]
+	behindSudo := false
+	for i, word := range line {
+		switch name := filepath.Base(word); {
+		case config.IsAssignment(word):
+		case !behindSudo && (name == "sudo" || name == "doas") && i+1 < len(line) && !strings.HasPrefix(line[i+1], "-"):
+			behindSudo = true
+		default:
+			return programName(word)
+		}
 	}
-	return line[0]
+	return unnamed
 }
 
 // divide parts a launch line into the launcher's name with the flags known to
@@ -107,7 +133,7 @@ func divide(line []string) (public, private []string) {
 		`rootless(=(true|false|auto))?|ignore-cgroups|systemd-cgroup|directfs(=(true|false))?`,
 		`network=(none|host|sandbox)|platform=(ptrace|systrap|kvm)`,
 	}, "|") + `)|-sandbox)$`)
-	public = []string{filepath.Base(line[0])}
+	public = []string{programName(line[0])}
 	for _, word := range line[1:] {
 		if harmless.MatchString(word) {
 			public = append(public, word)

@@ -13,7 +13,7 @@ import (
 func FuzzLine(f *testing.F) {
 	for _, seed := range []string{
 		"bwrap --unshare-all --setenv A SECRET --ro-bind {} /p /p", "sudo -E docker run -e A=SECRET image", "sh -c nerdctl run image", "{}",
-		"podman run --unknown SECRET image", "env A=SECRET podman run --cap-drop=ALL image",
+		"A=SECRET bwrap", "podman run --unknown SECRET image", "env A=SECRET podman run --cap-drop=ALL image",
 	} {
 		f.Add(seed)
 	}
@@ -30,8 +30,8 @@ func FuzzLine(f *testing.F) {
 		if target.Kind == "command" && containerTool(line) != "" && !strings.Contains(text, "{}") {
 			t.Error("a container line would run as it is")
 		}
-		for _, word := range target.Public[1:] {
-			if strings.Contains(word, "SECRET") {
+		for _, word := range target.Public {
+			if strings.Contains(word, "=SECRET") || strings.Contains(word, "SECRET") && word != target.Public[0] {
 				t.Errorf("%q is public", word)
 			}
 		}

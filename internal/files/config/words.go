@@ -27,6 +27,13 @@ var (
 	shell    = lazyPattern(`^((a|ba|da|k|z)?sh|su)$`)
 )
 
+// IsAssignment reports whether a shell would take a command's first word for
+// NAME=value.
+func IsAssignment(word string) bool {
+	name, _, found := strings.Cut(word, "=")
+	return found && syntax.ValidName(name)
+}
+
 // Literal returns the item of a list that stands for word as it is.
 func Literal(word string) string {
 	word = strings.ReplaceAll(word, "$", `\$`)
