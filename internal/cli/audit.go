@@ -30,10 +30,11 @@ type auditFlags struct {
 	output
 	selection
 	gate
-	dial                      dialFlags
-	quick, dryRun, showValues bool
-	evidencePath              string
-	workload                  workloadFlag
+	dial dialFlags
+	disclosure
+	quick, dryRun bool
+	evidencePath  string
+	workload      workloadFlag
 }
 
 func auditCommand(a *app) *cobra.Command {
@@ -88,7 +89,7 @@ probe's path on the host; without {}, the path is added at the end.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&f.quick, "quick", false, "launch once: no tracing and no stacking")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the launches, and start nothing")
-	flags.BoolVar(&f.showValues, "show-values", false, "put the leaked values into the report")
+	f.bindDisclosure(cmd, "put the leaked values into the report")
 	flags.StringVar(&f.evidencePath, "evidence", "", "save the raw readings to `FILE` (mode 0600)")
 	return cmd
 }
@@ -120,7 +121,7 @@ func (a *app) audit(ctx context.Context, f *auditFlags, targets []audit.Target) 
 	if err != nil {
 		return errors.Join(err, saveErr)
 	}
-	judged := judge(file.Targets, assess.Options{Advisories: db, AsOf: f.asOf, ShowValues: f.showValues})
+	judged := judge(file.Targets, a.judging(&f.output, f.disclosure, db))
 	r := f.apply(f.newReport(db.Date(), judged), f.asOf)
 	if err := errors.Join(a.emit(&f.output, r), saveErr); err != nil {
 		return err

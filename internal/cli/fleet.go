@@ -17,7 +17,6 @@ import (
 	"github.com/sandgauge/sandgauge/internal/files/config"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host"
-	"github.com/sandgauge/sandgauge/internal/judge/assess"
 	"github.com/sandgauge/sandgauge/internal/render"
 )
 
@@ -29,9 +28,10 @@ type fleetFlags struct {
 	fleet.Selection
 	pod                        kube.Choices
 	image, dryRun, minCoverage string
-	pull, showValues           bool
-	parallel                   int
-	timeout                    time.Duration
+	disclosure
+	pull     bool
+	parallel int
+	timeout  time.Duration
 }
 
 func fleetCommand(a *app) *cobra.Command {
@@ -63,7 +63,7 @@ engine, the layers and all that is compared with the node are not measured.`,
 	flags.StringVar(&f.PoolLabel, "pool-label", "", "take a node's pool from `LABEL`, not from its provider's")
 	flags.StringVar(&f.image, "image", kube.DefaultImage, "find sandgauge's image as `IMAGE`")
 	flags.BoolVar(&f.pull, "pull", false, "let a node fetch the image if it lacks it")
-	flags.BoolVar(&f.showValues, "show-values", false, "put the leaked values into the report")
+	f.bindDisclosure(cmd, "put the leaked values into the report")
 	flags.IntVar(&f.parallel, "parallel", 10, "measure `N` nodes at a time")
 	flags.DurationVar(&f.timeout, "timeout", kube.DefaultTimeout, "give up on a node after `DURATION`")
 	flags.StringVar(&f.minCoverage, "min-coverage", "100%", "exit 3 if less than `PERCENT` is measured")
@@ -167,7 +167,7 @@ func (a *app) measureFleet(ctx context.Context, f *fleetFlags, api kube.API, c k
 	defer a.launching()()
 	session := kube.Open(ctx, api, c)
 	targets, coverage := plan.Run(ctx, session, fleet.Options{
-		Parallel: f.parallel, Judge: assess.Options{Advisories: db, AsOf: f.asOf, ShowValues: f.showValues}, Progress: a.fleetProgress(plan.Pairs),
+		Parallel: f.parallel, Judge: a.judging(&f.output, f.disclosure, db), Progress: a.fleetProgress(plan.Pairs),
 	})
 	if err := session.Close(); err != nil {
 		a.warnf("warning: %s", render.Plain(err.Error()))

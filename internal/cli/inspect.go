@@ -14,7 +14,6 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/collect/inspect"
 	"github.com/sandgauge/sandgauge/internal/files/config"
-	"github.com/sandgauge/sandgauge/internal/judge/assess"
 	"github.com/sandgauge/sandgauge/internal/render"
 )
 
@@ -24,8 +23,9 @@ type inspectFlags struct {
 	output
 	gate
 	inspect.Options
-	name            string
-	all, showValues bool
+	name string
+	disclosure
+	all bool
 }
 
 func inspectCommand(a *app) *cobra.Command {
@@ -71,7 +71,7 @@ that your docker or podman knows. Other users' sandboxes need root.`,
 	flags.StringVar(&f.name, "name", "", "call the sandbox `NAME`, by which a gate knows it")
 	flags.BoolVar(&f.all, "all", false, "find and measure every sandbox on this host")
 	flags.BoolVar(&f.Filters, "filters", false, "read seccomp filters; stops each thread briefly")
-	flags.BoolVar(&f.showValues, "show-values", false, "put the paths of exposures into the report")
+	f.bindDisclosure(cmd, "put the paths of exposures into the report")
 	flags.DurationVar(&f.Timeout, "timeout", time.Minute, "give each sandbox at most `DURATION`")
 	return cmd
 }
@@ -123,7 +123,7 @@ func (a *app) inspect(ctx context.Context, f *inspectFlags, names []string) erro
 	if err != nil {
 		return err
 	}
-	r := f.newReport(db.Date(), judge(targets, assess.Options{Advisories: db, AsOf: f.asOf, ShowValues: f.showValues}))
+	r := f.newReport(db.Date(), judge(targets, a.judging(&f.output, f.disclosure, db)))
 	r.Warnings = append(r.Warnings, warnings...)
 	if err := a.emit(&f.output, f.apply(r, f.asOf)); err != nil {
 		return err

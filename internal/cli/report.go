@@ -20,8 +20,9 @@ func init() { commands = append(commands, reportCommand) }
 
 type reportFlags struct {
 	output
-	showValues, refresh bool
-	only                []string
+	disclosure
+	refresh bool
+	only    []string
 }
 
 func reportCommand(a *app) *cobra.Command {
@@ -58,7 +59,7 @@ unless --refresh judges its CVEs and cadence again with today's database.
 		},
 	}
 	f.bind(cmd)
-	cmd.Flags().BoolVar(&f.showValues, "show-values", false, "put the values from evidence into the report")
+	f.bindDisclosure(cmd, "put the values from evidence into the report")
 	cmd.Flags().BoolVar(&f.refresh, "refresh", false, "judge again, with today's database")
 	cmd.Flags().StringSliceVar(&f.only, "only", nil, "list the targets by check `ID`; * matches any")
 	return cmd
@@ -97,7 +98,7 @@ func (a *app) openReport(path string, f *reportFlags) (*report.Report, error) {
 	if doc.Report != nil {
 		return f.refreshed(doc.Report, db), nil
 	}
-	opt := assess.Options{Advisories: db, AsOf: f.asOf, ShowValues: f.showValues}
+	opt := a.judging(&f.output, f.disclosure, db)
 	return f.newReport(db.Date(), judge(doc.Evidence.Targets, opt)), nil
 }
 

@@ -11,11 +11,10 @@ import (
 	"syscall"
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
-	"github.com/sandgauge/sandgauge/internal/format/wire"
 	"github.com/sandgauge/sandgauge/internal/probe/rawfile"
 )
 
-var namespaceKinds = []string{"ipc", "mnt", "net", "pid", "user", "uts"}
+var namespaceKinds = []string{"cgroup", "ipc", "mnt", "net", "pid", "user", "uts"}
 
 // Inspect reads the security state of a process and of every one of its
 // threads.
@@ -55,11 +54,15 @@ func inspect(t Task, role evidence.Role, tids []int) (evidence.Process, error) {
 		p.Root, _ = rawfile.Stat(procPath(t.PID, "root/"))
 		readLimits(&p)
 	}
-	if role == evidence.Workload || role == evidence.Mediator {
-		p.Held, p.Readings = held(t.PID), readNetwork(t.PID, role)
-	}
 	if role == evidence.Workload {
-		p.MountInfo, _ = readFile(procPath(t.PID, "mountinfo"))
+		p.MountInfo = t.MountTable()
+		if mayMakeDevices(p) {
+			p.Makeable, p.MakeableUnread = makeable(t.PID)
+		}
+	}
+	if role == evidence.Workload || role == evidence.Mediator {
+		p.Groups = t.Groups()
+		p.Held, p.Readings = held(p), readNetwork(t.PID, role)
 	}
 	// All of the above could have come from a later process with the same id.
 	if len(p.Threads) == 0 || !t.Alive() {
@@ -132,24 +135,4 @@ func parseStatus(status string) (evidence.Thread, error) {
 		return t, errors.New("it lacks the user ids or the capabilities")
 	}
 	return t, nil
-}
-
-// held returns the directories and block devices that a process has open, its
-// working directory among them.
-func held(pid int) []wire.Item {
-	links := []string{"cwd"}
-	for _, fd := range numberedEntries(procPath(pid, "fd")) {
-		links = append(links, "fd/"+strconv.Itoa(fd))
-	}
-	var items []wire.Item
-	for _, link := range links {
-		st, err := os.Stat(procPath(pid, link))
-		if err != nil || !st.IsDir() && st.Mode().Type() != fs.ModeDevice {
-			continue
-		}
-		if node, err := rawfile.Stat(procPath(pid, link)); err == nil {
-			items = append(items, wire.Item{Name: link, Node: node})
-		}
-	}
-	return items
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/format/wire"
 	"github.com/sandgauge/sandgauge/internal/host"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
 // The limits of a target that is given no timeout.
@@ -64,6 +65,8 @@ type Target struct {
 	Remote *Remote
 	// Dial counts only with Options.Dial.
 	Dial Dialing
+	// Places are the user's own, to be looked for beside the catalog's.
+	Places catalog.Places
 	// Start is that of driver.Job.
 	Start func(*exec.Cmd) error
 }

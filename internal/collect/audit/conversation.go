@@ -19,7 +19,8 @@ var holdStep = wire.Step{Op: wire.Hold}
 // hold, which it must release, and of the end.
 func (l *launch) converse(ctx context.Context, m Machine, listener func(wire.Step)) *wire.Decoder {
 	deadline, _ := ctx.Deadline()
-	l.plan.Landmarks, l.plan.Deadline = LandmarkPaths(m.Landmarks), int(max(time.Until(deadline), 0)/time.Second)+1
+	askAbout(&l.plan, m.Landmarks, m.Readings)
+	l.plan.Deadline = int(max(time.Until(deadline), 0)/time.Second) + 1
 	return wire.NewDecoder(l.plan.Nonce, func(r wire.Record) {
 		// A sandbox can forge records, so only the first answer to a step of the plan counts.
 		_, repeated := l.evidence.Guest.Get(r.Step)

@@ -30,10 +30,12 @@ func Inspect(ctx context.Context, s driver.Sandbox, readFilters bool) ([]evidenc
 				addFilters(ctx, &p, m.Task)
 			}
 		}
-		if args := m.Args(); p.Name == "exe" && len(args) > 0 {
+		args := m.Args()
+		if p.Name == "exe" && len(args) > 0 {
 			p.Name = filepath.Base(args[0]) // gVisor starts its processes as /proc/self/exe
 		}
 		if err == nil { // a helper may be done already
+			addShares(&p, m, args)
 			processes = append(processes, p)
 		}
 	}

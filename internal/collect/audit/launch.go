@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"os"
 	"os/exec"
 	"runtime"
 	"slices"
@@ -13,9 +14,11 @@ import (
 	"time"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
+	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/wire"
 	"github.com/sandgauge/sandgauge/internal/host"
+	"github.com/sandgauge/sandgauge/internal/host/places"
 	"github.com/sandgauge/sandgauge/internal/host/scratch"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/probe/guest"
@@ -96,7 +99,9 @@ func (l *launch) run(ctx context.Context) {
 		attaching.Go(l.counter.open)
 		defer func() { attaching.Wait(); l.evidence.Footprint = l.counter.result() }()
 	}
-	machine, err := ReadMachine(catalog.HostSteps())
+	l.evidence.Began, l.plan.HostPID = time.Now().UnixNano(), os.Getpid()
+	defer l.listenAbstract()()
+	machine, err := glanceAtMachine(catalog.HostSteps(), l.target.Places)
 	if err != nil {
 		l.evidence.Failure = &evidence.Failure{Cause: err.Error()}
 		return
@@ -170,7 +175,9 @@ func (l *launch) listener(step wire.Step) {
 			l.counter.stop()
 		}
 		l.readers.Go(func() {
-			Machine{Readings: guest.ReadHost(catalog.HostSteps()), Landmarks: landmarks()}.fillAfter(&l.evidence)
+			ev := &l.evidence
+			ev.After, ev.Landmarks = guest.ReadHost(catalog.HostSteps()), places.Moved(ev.Landmarks)
+			ev.Landmarks = places.Settle(ev.Landmarks, places.Near(ev))
 		})
 	case step == holdStep:
 		close(l.ready)
@@ -193,6 +200,9 @@ func (l *launch) found(ctx context.Context, s driver.Sandbox) {
 	if err != nil {
 		l.evidence.Unseen = err.Error()
 	} else {
+		// The launcher leads a session of its own, where a user's would be in their shell's.
+		// The control has no launcher, so that session is its own.
+		processes[0].InCallersSession = s.Members[0].Session == int(l.launcher.Load()) && l.target.Engine.Name != engine.Namespaces
 		l.sandbox, l.evidence.Processes, l.evidence.Unseen = s, processes, ""
 	}
 	l.input <- l.release(processes)

@@ -3,12 +3,15 @@ package audit
 import (
 	"context"
 	"runtime"
+	"slices"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/format/wire"
 	"github.com/sandgauge/sandgauge/internal/host"
+	"github.com/sandgauge/sandgauge/internal/host/places"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/probe/guest"
 )
 
@@ -22,9 +25,17 @@ type Machine struct {
 	Readings  evidence.Readings   `json:"host_before,omitempty"`
 }
 
-// ReadMachine describes this host, with the answers to the given steps.
-func ReadMachine(steps []wire.Step) (m Machine, err error) {
-	m = Machine{Host: host.Describe(), Landmarks: landmarks(), Readings: guest.ReadHost(steps)}
+// ReadMachine describes this host, with the answers to the given steps and the
+// user's own places among its landmarks.
+func ReadMachine(steps []wire.Step, own catalog.Places) (Machine, error) {
+	m, err := glanceAtMachine(steps, own)
+	m.Landmarks = places.Settle(m.Landmarks, places.All)
+	return m, err
+}
+
+// glanceAtMachine leaves the landmarks to be settled once it is known which matter.
+func glanceAtMachine(steps []wire.Step, own catalog.Places) (m Machine, err error) {
+	m = Machine{Host: host.Describe(), Landmarks: places.Find(own), Readings: guest.ReadHost(steps)}
 	if runtime.GOOS == "linux" {
 		m.Features = host.Features()
 		m.Self, err = host.Self()
@@ -39,7 +50,12 @@ func (m Machine) Fill(ev *evidence.Target) {
 
 // fillAfter adds it to a target as its host after the launch.
 func (m Machine) fillAfter(ev *evidence.Target) {
-	ev.After, ev.Landmarks = m.Readings, withChanged(ev.Landmarks, m.Landmarks)
+	ev.After = m.Readings
+	before := map[evidence.Landmark]bool{}
+	for _, l := range ev.Landmarks {
+		before[l] = true
+	}
+	ev.Landmarks = append(ev.Landmarks, slices.DeleteFunc(m.Landmarks, func(l evidence.Landmark) bool { return before[l] })...)
 }
 
 // Members is the part of the evidence that describes a sandbox's processes.

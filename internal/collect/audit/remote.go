@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/host"
+	"github.com/sandgauge/sandgauge/internal/host/places"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/probe/guest"
 	"github.com/sandgauge/sandgauge/internal/probe/payload"
@@ -25,7 +26,7 @@ type Remote struct {
 // HostFile returns this machine's readings, for an audit that runs elsewhere.
 func HostFile() evidence.HostFile {
 	return evidence.HostFile{
-		Kind: evidence.HostKind, Schema: evidence.HostSchema, Host: host.Describe(), Landmarks: landmarks(),
+		Kind: evidence.HostKind, Schema: evidence.HostSchema, Host: host.Describe(), Landmarks: places.Settle(places.Find(catalog.Places{}), places.All),
 		Taken: time.Now().UTC(), Readings: guest.ReadHost(catalog.HostSteps()),
 	}
 }
@@ -35,7 +36,7 @@ func HostFile() evidence.HostFile {
 func (l *launch) probeFor(arch string) (io.Reader, int64, error) {
 	plan := l.plan
 	if r := l.target.Remote; r != nil && r.Readings != nil {
-		plan.Landmarks = LandmarkPaths(slices.Concat(l.evidence.Landmarks, r.Readings.Landmarks))
+		askAbout(&plan, slices.Concat(l.evidence.Landmarks, r.Readings.Landmarks), r.Readings.Readings)
 	}
 	return payload.Probe(arch, plan)
 }

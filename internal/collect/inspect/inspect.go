@@ -20,6 +20,8 @@ import (
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/format/wire"
 	"github.com/sandgauge/sandgauge/internal/host"
+	"github.com/sandgauge/sandgauge/internal/host/places"
+	"github.com/sandgauge/sandgauge/internal/judge/access"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/probe/survey"
 )
@@ -33,6 +35,8 @@ type Options struct {
 	Filters bool
 	// Timeout bounds the reading of one sandbox.
 	Timeout time.Duration
+	// Places are the user's own.
+	Places catalog.Places
 }
 
 // Census finds the sandboxes on this host.
@@ -71,11 +75,11 @@ type reader struct {
 // Read returns the evidence of each sandbox, in order. It leaves out one that
 // has exited meanwhile.
 func Read(ctx context.Context, sandboxes []Chosen, opt Options) ([]evidence.Target, error) {
-	machine, err := audit.ReadMachine([]wire.Step{catalog.MountsStep, catalog.DisksStep})
+	machine, err := audit.ReadMachine([]wire.Step{catalog.MountsStep, catalog.DisksStep, catalog.TypingStep}, opt.Places)
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{Options: opt, trails: survey.Trails(audit.LandmarkPaths(machine.Landmarks)), base: evidence.Target{Driver: Driver, Revision: catalog.Revision, Settings: report.SettingsOperator}}
+	r := &reader{Options: opt, trails: survey.Trails(places.Paths(machine.Landmarks)), base: evidence.Target{Driver: Driver, Revision: catalog.Revision, Settings: report.SettingsOperator}}
 	machine.Fill(&r.base)
 	results := make([]evidence.Target, len(sandboxes))
 	var group errgroup.Group
@@ -117,6 +121,11 @@ func (r *reader) sandbox(ctx context.Context, s Chosen) evidence.Target {
 			t.Failure = &evidence.Failure{Cause: err.Error()}
 			continue
 		}
+		if m.Role == evidence.Workload {
+			// A terminal that was made for the sandbox has one of its workloads at its head.
+			own := slices.ContainsFunc(s.Members, func(o driver.Member) bool { return o.PID == m.Session && o.Role == evidence.Workload })
+			p.Variables, p.InCallersSession = wire.VariableNames(m.Environ()), m.HasTerminal() && !own
+		}
 		t.Processes = append(t.Processes, p)
 	}
 	if !slices.ContainsFunc(t.Processes, func(p evidence.Process) bool { return p.Role != evidence.Helper }) {
@@ -153,14 +162,14 @@ func (r *reader) process(ctx context.Context, m driver.Member) (evidence.Process
 // look gives a process its view of the file system. Processes with the same
 // mounts, root and credentials share one, which views finds by those.
 func (r *reader) look(ctx context.Context, into *evidence.Running, views map[string]int, task host.Task, p evidence.Process) {
-	as := credentialsOf(p, task.Groups(), p.Namespaces["user"] == r.base.Self.Namespaces["user"])
+	as := access.Of(p, p.Namespaces["user"] == r.base.Self.Namespaces["user"])
 	key := fmt.Sprint(p.PID)
 	if p.Root != nil {
-		key = fmt.Sprint(p.Namespaces["mnt"], p.Root.Dev, p.Root.Ino, p.Root.ReadOnly, as, as.mapped == nil)
+		key = fmt.Sprint(p.Namespaces["mnt"], p.Root.Dev, p.Root.Ino, p.Root.ReadOnly, as, p.Namespaces["user"])
 	}
 	i, seen := views[key]
 	if !seen {
-		i, into.Views = len(into.Views), append(into.Views, view(ctx, p.PID, as, r.trails))
+		i, into.Views = len(into.Views), append(into.Views, view(ctx, p.PID, as, r.trails, places.Linked(r.base.Landmarks)))
 		// The view of a process that has exited meanwhile is not one to share.
 		if _, err := os.Readlink(task.Cwd()); err == nil && task.Alive() {
 			views[key] = i

@@ -11,36 +11,8 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/driver"
 	"github.com/sandgauge/sandgauge/internal/driver/identify"
-	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
-
-func TestAllow(t *testing.T) {
-	user := credentials{uids: []uint32{1000}, gids: []uint32{6}}
-	with := func(caps evidence.Caps, mapped []evidence.IDRange) credentials {
-		return credentials{uids: user.uids, caps: caps, mapped: mapped}
-	}
-	for name, c := range map[string]struct {
-		as   credentials
-		file permissions
-		want uint32
-		ok   bool
-	}{
-		"another's":                     {user, permissions{mode: 0o660}, mayRead, false},
-		"by its group":                  {user, permissions{gid: 6, mode: 0o660}, mayWrite, true},
-		"by a list":                     {user, permissions{mode: 0o660, acl: true}, mayWrite, true},
-		"its own, after chmod":          {user, permissions{uid: 1000}, mayWrite, true},
-		"its own read-only setting":     {user, permissions{uid: 1000, mode: 0o444, fixed: true}, mayWrite, false},
-		"by a capability":               {with(2, nil), permissions{}, mayWrite, true},
-		"a capability that only reads":  {with(capDACReadSearch, nil), permissions{}, mayWrite, false},
-		"a capability, owner unmapped":  {with(2, []evidence.IDRange{{Outside: 1000, Count: 1}}), permissions{}, mayRead, false},
-		"a capability, owner is mapped": {with(2, []evidence.IDRange{{Outside: 5, Count: 2}}), permissions{uid: 6}, mayRead, true},
-	} {
-		if got := c.as.allow(c.file, c.want); got != c.ok {
-			t.Errorf("%s: allowed is %v", name, got)
-		}
-	}
-}
 
 func TestChooseContainer(t *testing.T) {
 	id := func(start string) string { return start + strings.Repeat("e", fullID-len(start)) }

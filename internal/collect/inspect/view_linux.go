@@ -16,6 +16,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/files/userfile"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/judge/access"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/probe/rawfile"
 	"github.com/sandgauge/sandgauge/internal/probe/survey"
@@ -25,7 +26,7 @@ import (
 const maxMountTable = 4 << 20
 
 // view surveys a process's files from the host.
-func view(ctx context.Context, pid int, as credentials, trails survey.Trail) evidence.View {
+func view(ctx context.Context, pid int, as access.Credentials, trails survey.Trail, linked []wire.Node) evidence.View {
 	t := &hostTree{ctx: ctx, as: as, barred: map[string]bool{}, searchable: map[string]bool{}}
 	proc := "/proc/" + strconv.Itoa(pid)
 	table, err := userfile.Read(proc+"/mountinfo", maxMountTable)
@@ -45,14 +46,9 @@ func view(ctx context.Context, pid int, as credentials, trails survey.Trail) evi
 		}
 		t.barred[m.Point] = fuse[m.Point] || m.Type == "autofs"
 	}
-	found, chars := survey.Walk(t, mounts, trails)
+	found, _ := survey.Walk(t, mounts, trails, linked)
 	if len(fuse) > 0 {
 		found.Partial = "FUSE is never entered; audit the same settings"
-	}
-	for _, c := range chars {
-		if c.Node.Device == wire.DeviceKVM {
-			found.Items = append(found.Items, c)
-		}
 	}
 	return evidence.View{Survey: found, MountInfo: table}
 }
@@ -63,7 +59,7 @@ func view(ctx context.Context, pid int, as credentials, trails survey.Trail) evi
 type hostTree struct {
 	ctx  context.Context
 	root int
-	as   credentials
+	as   access.Credentials
 	// barred holds the mount points that must not be entered.
 	barred map[string]bool
 	// searchable holds each path that was looked at, and whether the workload
@@ -116,39 +112,26 @@ func (t *hostTree) Stat(name string) (*wire.Node, error) {
 	if err != nil || t.barred[name] || name != "/" && !t.searchable[dir] {
 		return nil, err
 	}
-	node, may, err := t.stat(name)
-	if may.mode&unix.S_IFMT == unix.S_IFLNK {
+	node, acl, err := t.stat(name)
+	if node != nil && node.Mode&unix.S_IFMT == unix.S_IFLNK {
 		return t.sibling(name)
 	}
-	t.searchable[name] = node != nil && node.Type == wire.Dir && t.as.allow(may, maySearch)
+	t.searchable[name] = node != nil && node.Type == wire.Dir && t.as.Allow(*node, access.Search, acl)
 	return node, err
 }
 
-// stat describes a file as the workload would find it. The node is nil for a link.
-func (t *hostTree) stat(name string) (node *wire.Node, may permissions, err error) {
-	err = t.with(name, func(fd int, held string) error {
-		var st unix.Stat_t
-		var mount unix.Statfs_t
-		n, err := rawfile.Stat(held)
-		if err = cmp.Or(err, unix.Fstat(fd, &st), unix.Fstatfs(fd, &mount)); err != nil || st.Mode&unix.S_IFMT == unix.S_IFLNK {
-			may.mode = st.Mode
-			return err
+// stat describes a file as the workload would find it, and says whether it has an
+// access control list.
+func (t *hostTree) stat(name string) (node *wire.Node, acl bool, err error) {
+	err = t.with(name, func(_ int, held string) (err error) {
+		if node, err = rawfile.Stat(held); err == nil {
+			_, noACL := unix.Getxattr(held, "system.posix_acl_access", nil)
+			acl = noACL == nil
+			t.as.Answer(node, acl)
 		}
-		_, noACL := unix.Getxattr(held, "system.posix_acl_access", nil)
-		node, may = n, permissions{uid: st.Uid, gid: st.Gid, mode: st.Mode, acl: noACL == nil, fixed: n.FS == wire.ProcFS}
-		node.NoDev, node.ReadErrno, node.WriteErrno = mount.Flags&unix.ST_NODEV != 0, "", ""
-		if !t.as.allow(may, mayRead) {
-			node.ReadErrno = "EACCES"
-		}
-		switch {
-		case node.ReadOnly && (node.Type == wire.Dir || node.Type == wire.File): // sockets and devices are exempt
-			node.WriteErrno = "EROFS"
-		case !t.as.allow(may, mayWrite):
-			node.WriteErrno = "EACCES"
-		}
-		return nil
+		return err
 	})
-	return node, may, err
+	return node, acl, err
 }
 
 // sibling follows a link that leads to a file on the same mount, and below its

@@ -6,8 +6,12 @@ import (
 	"context"
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/judge/access"
 	"github.com/sandgauge/sandgauge/internal/probe/survey"
 )
 
 // view sees nothing: only Linux has sandboxes to look into.
-func view(context.Context, int, credentials, survey.Trail) evidence.View { return evidence.View{} }
+func view(context.Context, int, access.Credentials, survey.Trail, []wire.Node) evidence.View {
+	return evidence.View{}
+}

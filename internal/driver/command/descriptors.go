@@ -34,6 +34,9 @@ type descriptor struct {
 	// content, if set, returns what a reader would get. A launcher consumes a
 	// file or a pipe, so each launch gets a copy of its own.
 	content func() ([]byte, error)
+	// reopen is for a file that the line does not name. Each launch reads it from
+	// the same place, and gets the file itself, which may be a secret left open.
+	reopen bool
 }
 
 // Inherit takes charge of the inherited descriptors, so that no child gets
@@ -106,8 +109,8 @@ func (ds Descriptors) NamedIn(words []string) Descriptors {
 func (ds Descriptors) For(words []string) Descriptors {
 	all := slices.Clone(ds)
 	for i, d := range all {
-		if st, err := d.file.Stat(); !d.namedIn(words) && (err != nil || !st.Mode().IsRegular() || st.Size() > maxPiped) {
-			all[i].content = nil
+		if st, err := d.file.Stat(); !d.namedIn(words) {
+			all[i].content, all[i].reopen = nil, d.content != nil && err == nil && st.Mode().IsRegular()
 		}
 	}
 	return all
@@ -137,7 +140,7 @@ func (ds Descriptors) Open(dir *scratch.Dir) (files []*os.File, release func(), 
 	}
 	for _, d := range ds {
 		f := d.file
-		if d.content != nil {
+		if d.content != nil || d.reopen {
 			if f, err = d.copyInto(dir); err != nil {
 				release()
 				return nil, nil, err
@@ -153,6 +156,13 @@ func (ds Descriptors) Open(dir *scratch.Dir) (files []*os.File, release func(), 
 }
 
 func (d descriptor) copyInto(dir *scratch.Dir) (*os.File, error) {
+	if d.reopen {
+		f, err := os.Open("/dev/fd/" + strconv.Itoa(d.number))
+		if offset, _ := d.file.Seek(0, io.SeekCurrent); err == nil {
+			_, err = f.Seek(offset, io.SeekStart)
+		}
+		return f, err
+	}
 	data, err := d.content()
 	if err != nil {
 		return nil, err

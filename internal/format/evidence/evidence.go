@@ -52,6 +52,9 @@ type Target struct {
 	SuppliedKernel bool     `json:"supplied_kernel,omitempty"`
 	Notes          []string `json:"notes,omitempty"`
 
+	// Began is when the launch did, in nanoseconds.
+	Began int64 `json:"began,omitempty"`
+
 	// Failure is nil only if the probe's output arrived whole.
 	Failure *Failure `json:"failure,omitempty"`
 
@@ -130,26 +133,6 @@ func (f *Failure) Error() string {
 	}
 	return text
 }
-
-// Landmark is a file of the host, by which it is recognised in a sandbox.
-type Landmark struct {
-	Kind LandmarkKind `json:"kind"`
-	Path string       `json:"path"`
-	Node wire.Node    `json:"node"`
-}
-
-// LandmarkKind says what reaching a landmark would mean.
-type LandmarkKind string
-
-// The kinds of landmark.
-const (
-	RootDir       LandmarkKind = "root"
-	SystemDir     LandmarkKind = "system"
-	HomeDir       LandmarkKind = "home"
-	ProcDir       LandmarkKind = "proc"
-	RuntimeSocket LandmarkKind = "socket"
-	ManagerSocket LandmarkKind = "manager-socket"
-)
 
 // Features says which layers the host offers.
 type Features struct {

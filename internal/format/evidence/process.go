@@ -31,13 +31,30 @@ type Process struct {
 	UIDMap     []IDRange         `json:"uid_map,omitempty"`
 	// Root is nil if we may not look.
 	Root *wire.Node `json:"root,omitempty"`
-	// Held lists the directories and block devices that it has open.
+	// Groups are all that it is in.
+	Groups []uint32 `json:"groups,omitempty"`
+	// Held lists the folders, block devices and outside files that it has open. For
+	// one that is on none of its own mounts, Data is the host's path and Items are
+	// the folders above it.
 	Held   []wire.Item `json:"held,omitempty"`
 	Pids   CgroupLimit `json:"pids"`
 	Limits Limits      `json:"limits,omitzero"`
 	// Readings answer, from the host, some steps that a probe would run in its place.
 	Readings Readings `json:"readings,omitempty"`
-	// MountInfo is a workload's mount table.
+	// Makeable lists the devices that mknod would give it. If that is not known,
+	// MakeableUnread says why.
+	Makeable       []wire.Item `json:"makeable,omitempty"`
+	MakeableUnread string      `json:"makeable_unread,omitempty"`
+	// Variables has the names of a running workload's variables, and no value.
+	Variables []string `json:"variables,omitempty"`
+	// InCallersSession is set if it would have, or has, the terminal of whoever
+	// started the sandbox.
+	InCallersSession bool `json:"in_callers_session,omitempty"`
+	// PassesSockets is set for a sentry that was told to reach the host's sockets.
+	PassesSockets bool `json:"passes_sockets,omitempty"`
+	// SharesUnread says why a VMM's descriptors do not show all that it shares.
+	SharesUnread string `json:"shares_unread,omitempty"`
+	// MountInfo is the mount table of a workload, or of a gofer.
 	MountInfo []byte `json:"mountinfo,omitempty"`
 	// Stacks holds each distinct stack of seccomp filters among its threads.
 	// If they could not be read, StacksUnread says why.

@@ -93,3 +93,12 @@ func (gs Grants) OfKind(kinds ...GrantKind) Grants {
 
 // WithRisk returns the grants that have a risk.
 func (gs Grants) WithRisk(r Risk) Grants { return gs.Where(func(g Grant) bool { return g.Risk == r }) }
+
+// Beyond returns the grants that others does not have as often.
+func (gs Grants) Beyond(others Grants) Grants {
+	have := map[Grant]int{}
+	for _, g := range others {
+		have[g]++
+	}
+	return gs.Where(func(g Grant) bool { have[g]--; return have[g] < 0 })
+}

@@ -91,6 +91,13 @@ type Plan struct {
 	NoKVM bool `json:"no_kvm,omitempty"`
 	// Landmarks are the host paths that Survey looks for.
 	Landmarks []string `json:"landmarks,omitempty"`
+	// Linked are those of them that have hard links, for which it must search.
+	Linked []Node `json:"linked,omitempty"`
+	// HostDevices are the file systems that hold them, and Disks the numbers of some
+	// of the host's disks. HostPID is sandgauge's own process.
+	HostDevices []uint64 `json:"host_devices,omitempty"`
+	Disks       []uint64 `json:"disks,omitempty"`
+	HostPID     int      `json:"host_pid,omitempty"`
 	// Dials are what Connect tries.
 	Dials []Dial `json:"dials,omitempty"`
 	// Command is the user's own workload.
@@ -99,11 +106,11 @@ type Plan struct {
 }
 
 // PlanSize is the room for a plan inside the probe's file.
-const PlanSize = 32 << 10
+const PlanSize = 128 << 10
 
 // ProcessName is the name that the probe gives its process, by which the host
 // finds it. The kernel keeps 15 bytes.
-func (p Plan) ProcessName() string { return ("sg-" + p.Nonce + "............")[:15] }
+func (p Plan) ProcessName() string { return (NamePrefix + p.Nonce + "............")[:15] }
 
 // Release ends a Hold. The host writes it as one line to the probe's input.
 type Release struct {

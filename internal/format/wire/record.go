@@ -61,6 +61,15 @@ type Node struct {
 	// behind an overlay or a file server, which renumber Dev and Ino.
 	Mtime int64 `json:"mtime"`
 	Ctime int64 `json:"ctime"`
+	// Born is when a mount point's file was made, where that is known.
+	Born int64 `json:"born,omitempty"`
+	// UID and GID are as the viewer's user namespace numbers them. Mode has the
+	// bits of the type too, so it is 0 only in evidence that lacks all three.
+	UID  uint32 `json:"uid,omitempty"`
+	GID  uint32 `json:"gid,omitempty"`
+	Mode uint32 `json:"mode,omitempty"`
+	// Links counts the names of a file that has more than one.
+	Links uint32 `json:"links,omitempty"`
 	// FS is the magic number of the file system, from statfs(2).
 	FS int64 `json:"fs,omitempty"`
 	// Capacity is the size of the file system in bytes.
@@ -73,6 +82,9 @@ type Node struct {
 	// ReadErrno and WriteErrno are empty if access(2) allows it.
 	ReadErrno  string `json:"r,omitempty"`
 	WriteErrno string `json:"w,omitempty"`
+	// ReadRefused and WriteRefused are set if it does, and an attempt was refused.
+	ReadRefused  bool `json:"r_refused,omitempty"`
+	WriteRefused bool `json:"w_refused,omitempty"`
 }
 
 // NodeType is a kind of file.
@@ -90,10 +102,14 @@ const (
 
 // Magic numbers of file systems, from statfs(2).
 const (
-	ProcFS   = 0x9fa0
-	SysFS    = 0x62656572
-	CgroupFS = 0x27e0eb
-	TmpFS    = 0x1021994
+	ProcFS    = 0x9fa0
+	SysFS     = 0x62656572
+	Cgroup2FS = 0x63677270
+	OverlayFS = 0x794c7630
+	V9FS      = 0x1021997
+	FuseFS    = 0x65735546
+	CgroupFS  = 0x27e0eb
+	TmpFS     = 0x1021994
 )
 
 // The device numbers of the three device primitives, from the kernel's

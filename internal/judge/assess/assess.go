@@ -33,7 +33,7 @@ func Target(ev evidence.Target, opt Options) report.Target {
 		return running(ev, opt)
 	}
 	s := observe(ev)
-	s.showValues = opt.ShowValues
+	s.showValues, s.showNames = opt.ShowValues, opt.ShowValues || opt.ShowNames
 
 	primitives, leaks := badNewsOnly(s, primitives(s)), badNewsOnly(s, leaks(s))
 	checks := slices.Concat(
@@ -53,6 +53,7 @@ func Target(ev evidence.Target, opt Options) report.Target {
 	if best, ok := BestTrial(ev); ok {
 		t.Recipe = &best.Recipe
 	}
+	gatherGrants(&t)
 	SetAnswers(&t)
 	return t
 }
@@ -60,7 +61,7 @@ func Target(ev evidence.Target, opt Options) report.Target {
 // perProcess judges the families that a process and its view of the files decide.
 // They serve an audit and a running sandbox alike. To add one, add it here.
 func perProcess(s *sandbox) report.Checks {
-	return slices.Concat(exposures(s), networkChecks(s), limits(s))
+	return slices.Concat(exposures(s), given(s), networkChecks(s), limits(s))
 }
 
 // SetAnswers puts the answers to the catalog's questions, judged afresh, at the

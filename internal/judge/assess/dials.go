@@ -80,7 +80,7 @@ func (d dial) label(s *sandbox) string {
 		return "a listener on the host's loopback"
 	case d.number == 0:
 		return "a listener on an address of the host"
-	case s.showValues:
+	case s.showNames:
 		return short(d.Target)
 	}
 	return sprintf("endpoint %d (port %s)", d.number, short(d.Target[strings.LastIndexByte(d.Target, ':')+1:]))

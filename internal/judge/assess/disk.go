@@ -38,7 +38,7 @@ func diskLimit(s *sandbox) report.Check {
 	case len(unbounded) > 0 && !s.onThisHost():
 		return report.Missing("", "It can write to a disk, and whether that is its own is not known. "+s.unseen())
 	case len(unbounded) > 0:
-		return report.Check{Result: report.Unlimited, Reason: sprintf("It can fill a disk of the host%s.", where(s, unbounded[0]))}
+		return report.Check{Result: report.Unlimited, Reason: sprintf("It can fill a disk of the host%s.", viewOf(s).where(unbounded[0]))}
 	}
 	c := report.Check{Result: report.Limited, Reason: "It can write to no disk."}
 	total := 0

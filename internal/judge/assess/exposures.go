@@ -60,13 +60,19 @@ func inHostNamespace(s *sandbox, kind, name string, then func() report.Check) re
 }
 
 func hostPID(s *sandbox) report.Check {
-	c := inHostNamespace(s, "pid", "pid", func() report.Check { return grave("The workload shares the host's pid namespace.") })
+	c := inHostNamespace(s, "pid", "pid", func() report.Check {
+		// Landlock keeps a workload from the files of all other processes, and may from signals too.
+		if landlocked(s) && s.Guest.Item(catalog.ProcessStep, wire.Signal).Errno == "EPERM" && slices.Equal(s.subject.Threads[0].UIDs, s.selfThread().UIDs) {
+			return closed("The workload sees the host's processes, and Landlock keeps it from them.")
+		}
+		return grave("The workload shares the host's pid namespace.")
+	})
 	// /proc/PID/root leads out wherever ptrace would be allowed, which it never
 	// is from another user namespace.
-	if shared, _ := s.shares("user"); shared && s.onHostKernel && c.Result == report.Closed {
-		for _, found := range sightings(s, evidence.ProcDir) {
+	if shared, _ := s.shares("user"); shared && s.onHostKernel && !landlocked(s) && c.Result == report.Closed {
+		for _, found := range viewOf(s).sightings[evidence.ProcDir] {
 			if sameInode(*found.at.Node, found.Node) {
-				c = grave(sprintf("The host's /proc is mounted%s, and leads to its processes' files.", where(s, found.at)))
+				c = grave(sprintf("The host's /proc is mounted%s, and leads to its processes' files.", viewOf(s).where(found.at)))
 				c.Remedy = "Mount a /proc of the sandbox's own, and not the host's."
 			}
 		}
@@ -107,10 +113,12 @@ func (s *sandbox) caps() (held, attainable evidence.Caps) {
 
 func dangerousCaps(s *sandbox) report.Check {
 	return inHostNamespace(s, "user", "user", func() report.Check {
-		held, _ := s.caps()
+		held, attainable := s.caps()
 		var names []string
+		regained := false
 		for _, bit := range slices.Sorted(maps.Keys(catalog.DangerousCaps)) {
-			if held&(1<<bit) != 0 {
+			if attainable&(1<<bit) != 0 {
+				regained = regained || held&(1<<bit) == 0
 				names = append(names, catalog.DangerousCaps[bit])
 			}
 		}
@@ -119,6 +127,9 @@ func dangerousCaps(s *sandbox) report.Check {
 		}
 		if i := slices.Index(names, "CAP_SYS_ADMIN"); i > 0 {
 			names[0], names[i] = names[i], names[0] // the one that must not be cut from the list
+		}
+		if regained {
+			return grave(sprintf("A set-user-ID program would give the workload %s on the host.", some(names)))
 		}
 		return grave(sprintf("The workload holds %s on the host.", some(names)))
 	})

@@ -170,6 +170,8 @@ func noNewPrivsLayer(s *sandbox) report.Check {
 func pidsLayer(s *sandbox) report.Check {
 	limit := s.subject.Pids
 	switch {
+	case limit.Cgroup != "" && liftsOwnLimits(s):
+		return off("The workload can write the host's cgroups, and so lift its limit.")
 	case limit.Cgroup != "":
 		c := applied(limit == s.Self.Pids, sprintf("At most %d tasks, set on the cgroup %s.", limit.Max, short(limit.Cgroup)))
 		c.Value = limit.Max

@@ -182,7 +182,7 @@ func networkGrants(s *sandbox, n network, dials []dial) report.Check {
 	add := func(name string) { grants = append(grants, report.Grant{Kind: report.NetworkGrant, Name: name}) }
 	addPrivate := func(what, name string) {
 		g := report.Grant{Kind: report.NetworkGrant, What: what, Private: true}
-		if s.showValues {
+		if s.showNames {
 			g.Name = short(name)
 		}
 		grants = append(grants, g)

@@ -1,6 +1,8 @@
 package assess
 
 import (
+	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -8,258 +10,236 @@ import (
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/judge/access"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/text/mountinfo"
-	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
 
-// This file judges the exposures that are files within the workload's reach.
+// This file ranks what is within reach.
 
-// sighting is a landmark of the host, found in the sandbox.
-type sighting struct {
-	evidence.Landmark
-	at wire.Item
+func reachChecks(s *sandbox) (checks report.Checks) {
+	v := viewOf(s)
+	add := func(id report.ID, c report.Check) {
+		c.ID = id
+		checks = append(checks, c)
+	}
+	add(catalog.ReachCredentials, found("It can read %s.", v.readable(evidence.Credential),
+		v.closedIfSearched("No known key, token or password store of the host can be read.", access.Read, evidence.Credential)))
+	add(catalog.ReachProjectSecrets, found("It can read %s.",
+		slices.Concat(v.readable(evidence.ProjectSecret), v.inOtherProjects(catalog.ProjectSecrets, access.Read), v.handedSecrets()),
+		v.closedIfSearched("No known secret of the project can be read.", access.Read, evidence.ProjectSecret)))
+	variables, gap := v.variableGrants()
+	add(catalog.ReachEnvironment, found("It is given what looks like a secret in %s.", variables, v.unlessGap(closed("No variable looks like a secret."), gap)))
+
+	startup := found("It can change %s, which the host runs or trusts.", v.changeable(evidence.StartupFile, evidence.StartupFolder),
+		v.closedIfSearched("Nothing that the host is known to run can be changed.", access.Write, evidence.StartupFile))
+	startup.Grave = startup.Result == report.Open
+	add(catalog.ReachStartupFiles, startup)
+	add(catalog.ReachProjectHooks, found("It can change %s, which runs unasked on the host.",
+		slices.Concat(v.changeable(evidence.ProjectHook, evidence.HookFolder), v.inOtherProjects(catalog.ProjectHooks, access.Write)),
+		v.closedIfSearched("No hook of the project can be changed.", access.Write, evidence.ProjectHook)))
+
+	add(catalog.ReachSockets, v.sockets())
+	add(catalog.ReachTerminal, terminal(s))
+	add(catalog.ReachHostIPC, inHostNamespace(s, "ipc", "IPC", func() report.Check {
+		return found("The workload shares the host's %s namespace.", report.Grants{{Kind: report.NamespaceGrant, Name: "ipc"}}, report.Check{})
+	}))
+	add(catalog.ReachKernelFiles, v.kernelFiles())
+	return checks
 }
 
-// sightings returns the landmarks of a kind that the workload can reach: in its
-// own tree, or through a descriptor that it, or its VMM, holds open.
-func sightings(s *sandbox, kind evidence.LandmarkKind) []sighting {
-	survey, _ := s.Guest.Get(catalog.SurveyStep)
-	var found []sighting
-	for _, l := range s.Landmarks {
-		if l.Kind != kind {
-			continue
-		}
-		for _, item := range survey.Items {
-			if n := item.Node; n != nil && n.Type == l.Node.Type && (s.onHostKernel && sameInode(*n, l.Node) || sameTimes(*n, l.Node)) {
-				found = append(found, sighting{l, item})
-			}
-		}
-		for _, item := range heldOpen(s) {
-			if sameInode(*item.Node, l.Node) {
-				found = append(found, sighting{l, item})
-			}
-		}
+// found is open if there are items, which the sentence then names.
+func found(format string, items report.Grants, otherwise report.Check) report.Check {
+	if len(items) == 0 {
+		return otherwise
 	}
-	return found
-}
-
-// heldOpen returns what the subject has open for the workload. A VMM shares a
-// folder or a disk through a descriptor, but its working folder is its own.
-func heldOpen(s *sandbox) []wire.Item {
-	if s.subject == nil {
-		return nil
-	}
-	var items []wire.Item
-	for _, item := range s.subject.Held {
-		if item.Node != nil && (item.Name != "cwd" || s.subject.Role == evidence.Workload && !surveyedInode(s, *item.Node)) {
-			items = append(items, wire.Item{Name: "a descriptor of " + s.subjectName(), Node: item.Node})
-		}
-	}
-	return items
-}
-
-func surveyedInode(s *sandbox, n wire.Node) bool {
-	return slices.ContainsFunc(s.surveyed(n.Type), func(i wire.Item) bool { return sameInode(*i.Node, n) })
-}
-
-func sameInode(a, b wire.Node) bool { return a.Dev == b.Dev && a.Ino == b.Ino }
-
-// sameTimes recognises a file behind an overlay or a file server. No image
-// carries a change time, so only the file itself has the same, to the
-// nanosecond. Files on the landmark's own device were already told by inode.
-func sameTimes(seen, host wire.Node) bool {
-	return seen.Mtime == host.Mtime && seen.Ctime == host.Ctime && host.Ctime%1e9 != 0 &&
-		(seen.Dev != host.Dev || seen.FS != host.FS)
-}
-
-// where says at which path something was found. A path can name a user or a
-// project, so it is shown only on request.
-func where(s *sandbox, i wire.Item) string {
-	switch {
-	case !strings.HasPrefix(i.Name, "/"):
-		return ", through " + i.Name
-	case s.showValues || strings.Count(i.Name, "/") == 1:
-		return ", at " + short(i.Name)
-	}
-	return ""
-}
-
-// closedIfCompared returns closed only if the survey looked everywhere, with
-// the landmarks of the right host.
-func closedIfCompared(s *sandbox, reason string) report.Check {
-	if !s.onThisHost() {
-		return report.Missing("", s.unseen())
-	}
-	return s.unlessSurveyed(closed(reason))
-}
-
-// mayUse reports whether access(2) allowed something, or would have with the
-// capabilities that it disregards for a user other than root.
-func mayUse(s *sandbox, errno string) bool {
-	if errno == "EACCES" && s.onHostKernel && s.subject != nil {
-		held, _ := s.caps()
-		shared, _ := s.shares("user")
-		return shared && held&capDACOverride != 0 && !slices.Contains(s.subject.Threads[0].UIDs, 0)
-	}
-	return errno == ""
-}
-
-func isRuntimeSocket(name string) bool {
-	return slices.ContainsFunc(catalog.RuntimeSockets, func(known string) bool { return path.Base(known) == path.Base(name) })
-}
-
-func runtimeSocket(s *sandbox) report.Check {
-	// The mount table keeps the name that a socket has on the host.
-	table := s.Guest.Item(catalog.MountsStep, catalog.MountsStep.Arg).Data
-	if s.subject != nil {
-		table = slices.Concat(table, s.subject.MountInfo)
-	}
-	origin := map[string]string{}
-	for _, m := range mountinfo.Parse(table) {
-		origin[m.Point] = m.Root
-	}
-	for _, found := range sightings(s, evidence.RuntimeSocket) {
-		origin[found.at.Name] = found.Path
-	}
-	known := func(name string) bool {
-		return slices.ContainsFunc(s.Landmarks, func(l evidence.Landmark) bool { return l.Kind == evidence.RuntimeSocket && l.Path == name })
-	}
-
-	for _, i := range s.surveyed(wire.Socket) {
-		name := origin[i.Name]
-		// A guest kernel may run a daemon of its own.
-		if !known(name) && !isRuntimeSocket(name) && s.kernel != report.GuestKernel {
-			name = i.Name
-		}
-		if (known(name) || isRuntimeSocket(name)) && mayUse(s, i.Node.WriteErrno) {
-			return grave(sprintf("A container runtime's socket (%s) is within reach%s.", short(path.Base(name)), where(s, i)))
-		}
-	}
-	for _, found := range sightings(s, evidence.ManagerSocket) {
-		if mayUse(s, found.at.Node.WriteErrno) && (found.Path != catalog.SystemBus || mayBeRoot(s)) {
-			return grave(sprintf("A socket of systemd or of its bus (%s) is within reach%s.", path.Base(found.Path), where(s, found.at)))
-		}
-	}
-	return closedIfCompared(s, "No runtime's socket is within reach.")
-}
-
-// mayBeRoot reports whether the host's daemons could see the workload as root.
-func mayBeRoot(s *sandbox) bool {
-	if s.subject == nil {
-		return true
-	}
-	held, _ := s.caps()
-	_, rootInReach := s.userNamespace()
-	// Without no_new_privs, any set-user-ID program makes it root.
-	mayChangeID := held&capSetUID != 0 || !s.everyThread(func(t evidence.Thread) bool { return t.NoNewPrivs })
-	return rootInReach && mayChangeID || !s.everyThread(func(t evidence.Thread) bool { return !slices.Contains(t.UIDs, 0) })
-}
-
-func hostRoot(s *sandbox) report.Check {
-	roots, system := sightings(s, evidence.RootDir), sightings(s, evidence.SystemDir)
-	// A mount's flag decides, not access(2): a workload that may not write the
-	// root itself may still write much below it.
-	for _, found := range roots {
-		if !found.at.Node.ReadOnly {
-			return grave(sprintf("The host's root is mounted writable%s.", where(s, found.at)))
-		}
-	}
-	for _, found := range system {
-		if !found.at.Node.ReadOnly && mayUse(s, found.at.Node.WriteErrno) {
-			return grave(sprintf("The host's %s can be written%s.", found.Path, where(s, found.at)))
-		}
-	}
-	// An overlay has a root of its own, over the host's folders.
-	for _, etc := range system {
-		if etc.Path == "/etc" && slices.ContainsFunc(system, func(v sighting) bool {
-			return v.Path == "/var" && path.Dir(v.at.Name) == path.Dir(etc.at.Name)
-		}) {
-			roots = append(roots, sighting{at: wire.Item{Name: path.Dir(etc.at.Name)}})
-		}
-	}
-	if len(roots) == 0 {
-		return closedIfCompared(s, "The host's root is out of reach.")
-	}
-	if c := s.unlessSurveyed(report.Check{}); c.Result == report.Unmeasured {
-		c.Reason = "The host's root can be read, and part of it may be writable. " + c.Reason
-		return c
-	}
-	c := open(sprintf("The host's root can be read%s.", where(s, roots[0].at)))
-	c.Value = "read-only"
+	c := open(sprintf(format, labels(items)))
+	c.Items = items
 	return c
 }
 
-func home(s *sandbox) report.Check {
-	for _, found := range sightings(s, evidence.HomeDir) {
-		if mayUse(s, found.at.Node.ReadErrno) {
-			what := "A home folder of the host"
-			if name := path.Base(found.Path); slices.Contains(catalog.HomeSecrets, name) {
-				what = "The " + name + " folder of a user of the host"
-			}
-			return open(sprintf("%s can be read%s.", what, where(s, found.at)))
-		}
+// unlessGap returns a good result only if none of the gaps is set.
+func (v *view) unlessGap(good report.Check, gaps ...string) report.Check {
+	if gap := cmp.Or(gaps...); gap != "" && good.Result != report.Unmeasured {
+		return report.Missing("", sentence(gap))
 	}
-	return closedIfCompared(s, "No home folder of the host is within reach.")
+	return good
 }
 
-func hostDisk(s *sandbox) report.Check {
-	// A VMM is meant to hold its guest's disk, but not one that the host uses.
-	for _, i := range heldOpen(s) {
-		if i.Node.Type == wire.Block && (s.subject.Role == evidence.Workload || mountedOnHost(s, i.Node.Device)) {
-			return grave(sprintf("A disk of the host is within reach%s.", where(s, i)))
-		}
+func (v *view) closedIfSeen(reason string) report.Check {
+	if v.subject == nil {
+		return report.Missing("", v.unseen())
 	}
-	for _, i := range s.surveyed(wire.Block) {
-		if s.kernel == report.HostKernel && !i.Node.NoDev && (mayUse(s, i.Node.ReadErrno) || mayUse(s, i.Node.WriteErrno)) {
-			return grave(sprintf("A disk of the host can be opened%s.", where(s, i)))
-		}
-	}
-	return closedIfCompared(s, "No disk of the host is within reach.")
+	return closed(reason)
 }
 
-// mountedOnHost reports whether the host has mounted a device, or a partition
-// of it.
-func mountedOnHost(s *sandbox, device string) bool {
-	names := map[string]string{}
-	for line := range strings.Lines(string(s.Before.Item(catalog.DisksStep, catalog.DisksStep.Arg).Data)) {
-		if f := strings.Fields(line); len(f) == 4 {
-			names[f[0]+":"+f[1]] = f[3]
-		}
-	}
-	return slices.ContainsFunc(mountinfo.Parse(s.Before.Item(catalog.MountsStep, catalog.MountsStep.Arg).Data), func(m mountinfo.Mount) bool {
-		disk := strings.TrimRight(names[m.Device], "0123456789")
-		return m.Device == device || names[device] != "" && (names[device] == disk || names[device]+"p" == disk)
-	})
-}
-
-func kernelSettings(s *sandbox) report.Check {
-	if s.kernel != report.HostKernel {
+func (v *view) closedIfHostKernelSurveyed(reason string) report.Check {
+	if v.kernel != report.HostKernel {
 		return closed("The workload has a kernel of its own.")
 	}
-	var writable []string
-	for _, i := range s.surveyed(wire.File) {
-		name := path.Base(i.Name)
-		if slices.Contains([]int64{wire.ProcFS, wire.SysFS, wire.CgroupFS}, i.Node.FS) && i.Node.WriteErrno == "" &&
-			slices.ContainsFunc(catalog.KernelSettings, func(p string) bool { return path.Base(p) == name }) {
-			writable = append(writable, name)
-		}
-	}
-	if len(writable) > 0 {
-		slices.Sort(writable)
-		return grave(sprintf("The host's %s can be written.", prose.List(writable)))
-	}
-	return s.unlessSurveyed(closed("None of them can be written."))
+	return v.closedIfCompared(reason)
 }
 
-func clusterToken(s *sandbox) report.Check {
-	files := s.surveyed(wire.File)
-	for _, i := range files {
-		dir, name := path.Split(i.Name)
-		withCA := slices.ContainsFunc(files, func(ca wire.Item) bool { return ca.Name == dir+"ca.crt" })
-		if name == "token" && (withCA || path.Base(dir) == "serviceaccount") && mayUse(s, i.Node.ReadErrno) {
-			return open(sprintf("A Kubernetes service account token can be read%s.", where(s, i)))
+// closedIfSearched returns closed only if the host found all its landmarks of a kind
+// wherever the workload could read or write them.
+func (v *view) closedIfSearched(reason string, want access.Want, kind evidence.LandmarkKind) report.Check {
+	var gaps []string
+	if kind == evidence.LiveSocket && v.kernel == report.GuestKernel {
+		return closed("The workload has a kernel of its own.")
+	}
+	if v.kernel == report.GuestKernel {
+		gaps = append(gaps, v.sharesGap)
+	}
+	if !slices.ContainsFunc(v.Landmarks, func(l evidence.Landmark) bool { return l.Kind == evidence.Folder }) {
+		gaps = append(gaps, "the host was read by an earlier release of sandgauge; read it again")
+	}
+	for _, found := range v.sightings[evidence.Unsearched] {
+		if v.may(found.at.Node, want) || found.Path == "/" {
+			gaps = append(gaps, found.What)
 		}
 	}
-	return s.unlessSurveyed(closed("No service account token is within reach."))
+	for _, l := range v.Landmarks {
+		switch {
+		case l.Kind == kind && l.HasOtherNames() && v.Guest.Item(catalog.SurveyStep, wire.LinkSearch).Errno != "":
+			gaps = append(gaps, "one of these has a hard link, and the shared folders are too large to search")
+		case l.Kind == evidence.Unsearched:
+			for _, sh := range v.shared {
+				if slices.ContainsFunc(sh.paths, func(p string) bool { return p != l.Path && mountinfo.Within(p, l.Path) && v.byPath[p] == nil }) && (want == access.Read || !sh.node.ReadOnly) {
+					gaps = append(gaps, l.What)
+				}
+			}
+		}
+	}
+	return v.unlessGap(v.closedIfCompared(reason), gaps...)
+}
+
+// collector lists each file of the host once.
+type collector struct {
+	*view
+	listed map[string]bool
+	grants report.Grants
+}
+
+func (c *collector) add(can report.Access, l evidence.Landmark, at wire.Item) {
+	if !c.listed[l.Path] {
+		c.listed[l.Path], c.grants = true, append(c.grants, c.grant(fileKind(at.Node), can, l, at.Name))
+	}
+}
+
+func (v *view) collect() *collector { return &collector{view: v, listed: map[string]bool{}} }
+
+func (v *view) readable(kind evidence.LandmarkKind) report.Grants {
+	c := v.collect()
+	for _, found := range v.sightings[kind] {
+		if v.may(found.at.Node, access.Read) {
+			c.add(report.Read, found.Landmark, found.at)
+		}
+	}
+	return c.grants
+}
+
+// changeable returns the landmarks of a kind that can be written, the shares that lie
+// in one, and the folders in which one can be made or replaced.
+func (v *view) changeable(kind, folderKind evidence.LandmarkKind) report.Grants {
+	c := v.collect()
+	for _, found := range v.sightings[kind] {
+		if v.writesThrough(found) {
+			c.add(report.Write, found.Landmark, found.at)
+		}
+	}
+	for _, l := range v.Landmarks {
+		for _, sh := range v.shared {
+			if l.Kind != kind || len(sh.paths) == 0 || sh.node.Type != wire.Dir && sh.node.Type != wire.File {
+				continue
+			}
+			if slices.ContainsFunc(sh.paths, func(p string) bool { return p != l.Path && mountinfo.Within(p, l.Path) }) && v.may(sh.node, access.Write) {
+				c.add(report.Write, evidence.Landmark{Path: sh.paths[0], Name: l.Name + "/*", What: l.What}, wire.Item{Name: sh.at, Node: sh.node})
+			}
+		}
+	}
+	for _, found := range v.sightings[folderKind] {
+		if v.writesThrough(found) && slices.ContainsFunc(strings.Split(found.Children, "/"), func(child string) bool { return v.replaceable(found.at, child) }) {
+			found.What = "a folder that leads to " + found.What
+			c.add(report.Write, found.Landmark, found.at)
+		}
+	}
+	return c.grants
+}
+
+// replaceable reports whether a name in a writable folder can be made, or renamed
+// away. A mount point cannot, nor another user's file in a sticky folder.
+func (v *view) replaceable(dir wire.Item, child string) bool {
+	const sticky = 0o1000
+	name := path.Join(dir.Name, child)
+	if m, _ := v.mounts.Holding(name); m.Point == name {
+		return false
+	}
+	owns := func(n *wire.Node) bool {
+		file := *n
+		if v.probedOnHost() {
+			file.UID, _ = v.credentials.HostID(n.UID)
+		}
+		return !v.onHostKernel || v.credentials.Owns(file)
+	}
+	n := v.nodes[name]
+	return n == nil || !n.Mounted && (dir.Node.Mode&sticky == 0 || owns(n) || owns(dir.Node))
+}
+
+// inOtherProjects finds by name, at the top of each share, what the host did not
+// list because it is not in the folder in which sandgauge ran.
+func (v *view) inOtherProjects(places []catalog.Place, want access.Want) report.Grants {
+	c, plain := v.collect(), catalog.PlainPaths(places)
+	for _, sh := range v.shared {
+		if len(sh.paths) == 0 || sh.at == "/" || slices.Contains([]string{".", "~"}, v.names[sh.paths[0]]) {
+			continue
+		}
+		for _, rel := range slices.Sorted(maps.Keys(plain)) {
+			n, name := v.nodes[sh.at+rel], sh.paths[0]+rel
+			if n != nil && !n.Mounted && v.byPath[name] == nil && (n.Type == wire.File || n.Type == wire.Dir && want == access.Write) && v.may(n, want) {
+				c.add(map[access.Want]report.Access{access.Read: report.Read, access.Write: report.Write}[want],
+					evidence.Landmark{Path: name, Name: "*" + rel, What: plain[rel]}, wire.Item{Name: sh.at + rel, Node: n})
+			}
+		}
+	}
+	return c.grants
+}
+
+// handedSecrets returns those that an engine mounts for the workload on purpose.
+func (v *view) handedSecrets() report.Grants {
+	c := v.collect()
+	for _, m := range slices.SortedFunc(maps.Values(v.mounts), func(a, b mountinfo.Mount) int { return strings.Compare(a.Point, b.Point) }) {
+		n := v.nodes[m.Point]
+		if n != nil && v.may(n, access.Read) && (n.Type == wire.File && strings.HasPrefix(m.Point, "/run/secrets/") || strings.Contains(m.Root, "/kubernetes.io~secret/")) {
+			c.add(report.Read, evidence.Landmark{Path: m.Point, Name: "/run/secrets/*", What: "a secret that is mounted for it"}, wire.Item{Name: m.Point, Node: n})
+		}
+	}
+	return c.grants
+}
+
+func (v *view) sockets() report.Check {
+	grants, gap := v.socketGrants()
+	// The worst come first, since the sentence names those.
+	grants = slices.Concat(grants.WithRisk(report.RunsCommands), grants.WithRisk(report.HoldsKeys), grants.WithRisk(""))
+	whole := v.unlessGap(v.closedIfSearched("No live socket of the host can be connected to.", access.Read, evidence.LiveSocket), gap)
+	c := found("It can connect to %s.", grants, whole)
+	if c.Grave = len(grants.WithRisk(report.RunsCommands)) > 0; c.Grave {
+		c.Reason += " That runs commands on the host."
+	} else if whole.Result == report.Unmeasured && len(grants) > 0 {
+		c.Result, c.Reason = whole.Result, c.Reason+" There may be worse. "+whole.Reason
+	}
+	if len(grants) > 0 && v.socketsRefused() {
+		c.Reason += " Its filter refuses socket(2), but not io_uring, which does the same."
+	}
+	return c
+}
+
+// given judges all that a sandbox is given.
+func given(s *sandbox) report.Checks {
+	checks := append(slices.Concat(reachChecks(s), grantChecks(s)), landlock(s))
+	for i, c := range checks {
+		if s.Revision == 0 {
+			checks[i] = report.Check{ID: c.ID, Result: report.Unmeasured, Cause: catalog.CauseNotCollected, Reason: "The evidence is of a release that did not look for this. Audit again."}
+		}
+	}
+	return checks
 }

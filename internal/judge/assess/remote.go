@@ -35,7 +35,7 @@ func unlessTheGuestsOwn(s *sandbox, id report.ID, c report.Check) report.Check {
 	if s.Remote == nil || !s.Remote.OwnKernel || s.onHostKernel || c.Result != report.Open {
 		return c
 	}
-	if id == catalog.HostDisk || id == catalog.HostSettings || id == catalog.RuntimeSocket && len(sightings(s, evidence.RuntimeSocket))+len(sightings(s, evidence.ManagerSocket)) == 0 {
+	if id == catalog.HostDisk || id == catalog.HostSettings || id == catalog.RuntimeSocket && len(viewOf(s).sightings[evidence.RuntimeSocket])+len(viewOf(s).sightings[evidence.ManagerSocket]) == 0 {
 		return report.Missing("", "What the workload can reach may be its VM's own. "+s.unseen())
 	}
 	return c

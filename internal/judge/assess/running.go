@@ -56,6 +56,7 @@ func running(ev evidence.Target, opt Options) report.Target {
 		Name: ev.Name, Driver: ev.Driver, Launcher: ev.Launcher, Revision: ev.Revision, Settings: ev.Settings, Host: &ev.Host, Engine: whole.Engine, Container: short(ev.Running.Container),
 		Error: whole.failure(), Notes: notesOf(whole), Processes: processes, Checks: checks,
 	}
+	gatherGrants(&t)
 	SetAnswers(&t)
 	return t
 }
@@ -77,7 +78,7 @@ func asSubject(ev evidence.Target, p evidence.Process, view evidence.View, opt O
 	p.MountInfo = view.MountInfo
 	ev.Processes, ev.Guest = []evidence.Process{p}, evidence.Readings{view.Survey, devices}
 	s := observe(ev)
-	s.showValues = opt.ShowValues
+	s.showValues, s.showNames = opt.ShowValues, opt.ShowValues || opt.ShowNames
 	return s
 }
 
@@ -89,6 +90,15 @@ func layerState(p evidence.Process) string {
 	}
 	return sprintf("%v", []any{p.Role, threads, p.Namespaces["user"], p.UIDMap, p.Pids, p.Stacks, p.StacksUnread, p.EngineFilter})
 }
+
+// The checks that a sentry's gofers decide: always, and if it passes sockets on.
+var (
+	servedByGofer = []report.ID{
+		catalog.HostRoot, catalog.Home, catalog.ClusterToken, catalog.DiskLimit, catalog.ReachCredentials, catalog.ReachProjectSecrets,
+		catalog.ReachStartupFiles, catalog.ReachProjectHooks, catalog.WritableGrants, grantID(report.FolderGrant), grantID(report.FileGrant),
+	}
+	passedOn = []report.ID{catalog.RuntimeSocket, catalog.ReachSockets, grantID(report.SocketGrant)}
+)
 
 func exposuresFromHost(s *sandbox, opt Options) report.Checks {
 	checks := perProcess(s)
@@ -107,8 +117,10 @@ func exposuresFromHost(s *sandbox, opt Options) report.Checks {
 		through := served.checks.Get(c.ID)
 		switch {
 		case c.Result == report.Open || len(s.Running.Views) == 0:
-		case c.ID == catalog.HostRoot || c.ID == catalog.Home || c.ID == catalog.ClusterToken || c.ID == catalog.DiskLimit:
+		case slices.Contains(servedByGofer, c.ID), s.subject.PassesSockets && slices.Contains(passedOn, c.ID):
 			checks[i] = through
+		case s.Revision > 0 && slices.Contains(passedOn, c.ID):
+			checks[i] = report.Check{ID: c.ID, Result: catalog.Describe(c.ID).Scale[0][0], Reason: "The sentry passes on no socket of the host."}
 		case c.ID != catalog.RuntimeSocket && c.ID != catalog.HostDisk:
 		case through.Result == report.Open:
 			checks[i] = report.Missing(c.ID, "The gofer can reach one, and the sentry may pass it on. "+needsProbe)
@@ -141,9 +153,11 @@ func (w *worstOf) add(p evidence.Process, checks report.Checks) {
 		loosest, _ := w.checks[i].Limit()
 		order := cmp.Or(cmp.Compare(catalog.SeverityOf(c), catalog.SeverityOf(w.checks[i])), cmp.Compare(rank, worst), cmp.Compare(limit, loosest))
 		w.mixed[c.ID] = w.mixed[c.ID] || order != 0
+		items := slices.Concat(w.checks[i].Items, c.Items.Beyond(w.checks[i].Items))
 		if first || order > 0 {
 			w.checks[i], w.whose[c.ID] = c, p.Name
 		}
+		w.checks[i].Items = items
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 // sandbox is a target's evidence, and the conclusions that every axis builds on.
 type sandbox struct {
 	evidence.Target
-	showValues bool
+	showValues, showNames bool
 
 	// subject is the workload or the mediator, or nil if neither was seen.
 	subject *evidence.Process
@@ -25,6 +25,8 @@ type sandbox struct {
 	onHostKernel bool
 	// analysed caches the ceiling of the subject's filters.
 	analysed *seccomp.Ceiling
+	// view caches viewOf.
+	view *view
 }
 
 func observe(ev evidence.Target) *sandbox {
@@ -102,6 +104,6 @@ func (s *sandbox) isolated() bool {
 		}
 	}
 	root, own := s.subject.Root, s.Self.Root
-	return root == nil || own == nil || root.Dev != own.Dev || root.Ino != own.Ino ||
+	return landlocked(s) || root == nil || own == nil || root.Dev != own.Dev || root.Ino != own.Ino ||
 		s.ownFilter(s.subject.Threads[0]) || s.subject.Threads[0].Label != s.selfThread().Label
 }

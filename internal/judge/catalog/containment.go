@@ -28,7 +28,7 @@ func containmentFamily() Family {
 }
 
 var secretsQuestion = Entry{
-	ID: KeepsSecrets, Question: &Question{Label: "Keeps secrets out", Rule: secrets},
+	ID: KeepsSecrets, Question: &Question{Label: "Protects secrets", Rule: secrets},
 	What:   "Can it read my secrets? It qualifies with none in reach, and has caveats with only the project's own, or variables. It does not with a credential of the host, a key agent, or a grave way to the host.",
 	Why:    "A stolen key needs no escape.",
 	Limits: "A secret in a place that the catalog does not know shows only as a shared folder.",
@@ -36,7 +36,7 @@ var secretsQuestion = Entry{
 }
 
 var persistenceQuestion = Entry{
-	ID: KeepsCodeIn, Question: &Question{Label: "Keeps code in", Rule: persistence},
+	ID: KeepsCodeIn, Question: &Question{Label: "Keeps code inside", Rule: persistence},
 	What:   "Can it run code outside, now or later? It qualifies with no writable file of the host, and has caveats with writable folders from which nothing is known to run, or a socket of an unknown server. It does not with a grave exposure or reach, or a writable hook of the project.",
 	Why:    "A line in a start-up file gives the host as surely as a kernel bug does.",
 	Limits: "Whatever you run from a folder that the sandbox could write is yours to review.",

@@ -26,6 +26,7 @@ const (
 var Credentials = slices.Concat(loginSecrets, cloudSecrets, developerSecrets, agentSecrets, desktopSecrets, serverSecrets)
 
 var loginSecrets = []Place{
+	{What: "an SSH key", Paths: in([]string{"~/.ssh"}, "id_ed25519", "id_rsa", "id_ecdsa")},
 	{
 		// A key can have any name, so this lists what is not one.
 		What: "SSH keys", Paths: []string{"~/.ssh"},

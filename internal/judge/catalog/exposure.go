@@ -16,8 +16,11 @@ var (
 	HomeDirs = []string{"/root", "/home/*"}
 	// HomeSecrets are the folders in a home that hold keys.
 	HomeSecrets = []string{".ssh", ".gnupg", ".aws", ".kube", ".docker", ".config"}
-	// RuntimeSockets are joined by what DOCKER_HOST and CONTAINER_HOST name.
-	RuntimeSockets = []string{
+	// KeyFolders are further ones, that hold little else.
+	KeyFolders = []string{"~/.azure", "~/.oci", "~/.config/gcloud", "~/.config/gh", "~/.config/glab-cli", "~/.config/rclone", "~/.password-store", "~/.local/share/keyrings"}
+	// RuntimeVariables and RuntimeSockets say where a container runtime listens.
+	RuntimeVariables = []string{"$DOCKER_HOST", "$CONTAINER_HOST", "$CONTAINERD_ADDRESS"}
+	RuntimeSockets   = []string{
 		"/run/docker.sock", "/var/run/docker.sock", "/run/docker/containerd/containerd.sock", "/run/user/*/docker.sock",
 		"/run/containerd/containerd.sock", "/run/containerd/containerd.sock.ttrpc", "/run/k3s/containerd/containerd.sock",
 		"/run/podman/podman.sock", "/run/user/*/podman/podman.sock", "/run/crio/crio.sock", "/run/cri-dockerd.sock",
@@ -49,7 +52,7 @@ var DangerousCaps = map[int]string{
 	22: "CAP_SYS_BOOT", 32: "CAP_MAC_OVERRIDE", 33: "CAP_MAC_ADMIN", 38: "CAP_PERFMON", 39: "CAP_BPF",
 }
 
-const foundByStat = "It is found with stat, access and the mount table. Nothing is opened."
+const foundByStat = "It is found with stat and the mount table, and confirmed by an attempt that changes nothing."
 
 var exposureFamily = Family{Name: ExposureFamily, Traits: Traits{Scale: closedOrOpen}, Label: "Open to the host", Entries: []Entry{
 	{
@@ -63,14 +66,14 @@ var exposureFamily = Family{Name: ExposureFamily, Traits: Traits{Scale: closedOr
 		ID: HostRoot, Grave: true,
 		What:   "Whether the host's root is within reach, or one of its system folders or files can be written. A read-only root is open, and not grave.",
 		Why:    "Writing there runs code on the host, and reading there finds its secrets.",
-		Limits: foundByStat + " An overlay that discards writes still looks writable.",
+		Limits: foundByStat + " A write through an overlay does not count, since the host's file stays as it is.",
 		Remedy: "Mount only the folders that the workload needs, read-only.",
 	},
 	{
 		ID: HostDisk, Grave: true,
-		What:   "Whether one of the host's block devices can be opened.",
+		What:   "Whether one of the host's block devices can be opened, or made with mknod and then opened.",
 		Why:    "A raw disk bypasses every file permission.",
-		Limits: foundByStat,
+		Limits: "No disk is opened: access(2) answers for its mode and for the device cgroup. Whether mknod would give one is read from the cgroup's rules as root, and else tried in the sandbox's own /dev.",
 		Remedy: "Give the sandbox a /dev of its own, without the host's disks.",
 	},
 	{
@@ -83,9 +86,9 @@ var exposureFamily = Family{Name: ExposureFamily, Traits: Traits{Scale: closedOr
 	},
 	{
 		ID: HostCapabilities, Grave: true,
-		What:     "Whether the workload holds CAP_SYS_ADMIN, CAP_SYS_MODULE or their like in the host's user namespace.",
+		What:     "Whether the workload holds CAP_SYS_ADMIN, CAP_SYS_MODULE or their like in the host's user namespace, or can regain one.",
 		Why:      "Each of them is a way out without any bug.",
-		Limits:   "Capabilities that a set-user-ID program could bring back are judged by layer/cap-drop.",
+		Limits:   "Without no_new_privs, the image is taken to have a set-user-ID program.",
 		Remedy:   "Drop all capabilities, or run the sandbox in a user namespace.",
 		Remedies: map[string]string{"bubblewrap": "Add --cap-drop ALL."},
 	},
@@ -106,8 +109,8 @@ var exposureFamily = Family{Name: ExposureFamily, Traits: Traits{Scale: closedOr
 		Remedies: map[string]string{"bubblewrap": "Add --cap-drop ALL."},
 	},
 	{
-		ID:     Home,
-		What:   "Whether a home folder of the host, or a folder of keys in it, can be read.",
+		ID: Home, Grave: true,
+		What:   "Whether a home folder of the host, or a key or a folder of keys in it, can be read. It is grave if the home can be written.",
 		Why:    "Homes hold SSH keys, tokens and shell start-up files.",
 		Limits: "A project folder inside a home does not count.",
 		Remedy: "Mount only the project's folder.",

@@ -20,10 +20,13 @@ type SocketKind struct {
 // tempFolders are where programs put a socket if there is no $XDG_RUNTIME_DIR.
 var tempFolders = []string{"/tmp", "$TMPDIR"}
 
+// ContainerRuntime is the kind that exposure/runtime-socket looks for.
+const ContainerRuntime = "a container runtime"
+
 // Sockets ranks the sockets that are known. Any other is listed as it is.
 var Sockets = []SocketKind{
 	{
-		What: "a container runtime", RunsCommands: true,
+		What: ContainerRuntime, RunsCommands: true,
 		Programs: []string{"dockerd", "containerd", "containerd-shim", "podman", "crio", "cri-dockerd", "buildkitd", "rootlesskit", "lxd", "incusd", "k3s*"},
 		Paths: append([]string{
 			"$XDG_RUNTIME_DIR/docker.sock", "$XDG_RUNTIME_DIR/podman/podman.sock", "$XDG_RUNTIME_DIR/buildkit/buildkitd.sock",

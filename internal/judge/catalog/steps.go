@@ -30,12 +30,12 @@ func GuestSteps() []wire.Step {
 		steps = addRoutes(steps, []Route{{Step: step}})
 	}
 	steps = slices.DeleteFunc(steps, func(s wire.Step) bool { return s == FactsStep })
-	return append(steps, DevStep, SurveyStep, FactsStep, PrimitivesStep, DevicesStep)
+	return append(steps, DevStep, SurveyStep, FactsStep, ProcessStep, PrimitivesStep, DevicesStep)
 }
 
 // HostSteps returns the reads that the guest's are compared with.
 func HostSteps() []wire.Step {
-	steps := []wire.Step{SysFSStep}
+	steps := []wire.Step{SysFSStep, TypingStep}
 	for _, l := range Leaks() {
 		steps = addRoutes(steps, l.HostRoutes())
 	}

@@ -46,8 +46,8 @@ func addNetlink(b *batch) []*table {
 		unix.NlMsghdr
 		_ [unix.SizeofIfInfomsg]byte // all zero: any family
 	}
-	const size = unsafe.Sizeof(request{})
 	for _, t := range tables {
+		size := uintptr(unix.SizeofNlMsghdr + t.headerSize) // the kernel logs any bytes beyond these
 		req := place(b, request{NlMsghdr: unix.NlMsghdr{Len: uint32(size), Type: t.request, Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP}})
 		t.socket = b.add(unix.SYS_SOCKET, unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_ROUTE)
 		// write and read work where a filter refuses sendto and recvfrom.

@@ -93,6 +93,8 @@ func (p *probe) do(step wire.Step) wire.Record {
 		r.Items = facts((*batch).runHarmless)
 	case wire.Survey:
 		r, p.chars = p.survey()
+	case wire.Process:
+		r.Items = process(p.plan)
 	case wire.Primitives:
 		r.Items = primitives()
 	case wire.Devices:
@@ -115,7 +117,8 @@ func (p *probe) survey() (r wire.Record, chars []wire.Item) {
 	if len(table) == 0 {
 		table = p.hostMountInfo
 	}
-	r, chars = survey.Walk(survey.Inside{}, mountinfo.Parse(table), survey.Trails(p.plan.Landmarks))
+	r, chars = survey.Walk(survey.Inside{}, mountinfo.Parse(table), survey.Trails(p.plan.Landmarks), p.plan.Linked)
+	confirm(r.Items, p.plan.HostDevices)
 	if len(table) == 0 {
 		r.Partial = "the sandbox has no mount table; mount /proc in it"
 	} else if len(table) >= maxFile {

@@ -14,12 +14,14 @@ func Stat(path string) (*wire.Node, error) {
 	if err := unix.Stat(path, &st); err != nil {
 		return nil, err
 	}
-	n := &wire.Node{Type: wire.Other, Dev: st.Dev, Ino: st.Ino, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano()}
+	n := &wire.Node{Type: wire.Other, Dev: st.Dev, Ino: st.Ino, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano(), UID: st.Uid, GID: st.Gid, Mode: st.Mode}
 	switch st.Mode & unix.S_IFMT {
 	case unix.S_IFDIR:
 		n.Type = wire.Dir
 	case unix.S_IFREG:
-		n.Type = wire.File
+		if n.Type = wire.File; st.Nlink > 1 {
+			n.Links = uint32(st.Nlink)
+		}
 	case unix.S_IFSOCK:
 		n.Type = wire.Socket
 	case unix.S_IFBLK:
@@ -30,8 +32,8 @@ func Stat(path string) (*wire.Node, error) {
 	if n.Type == wire.Block || n.Type == wire.Char {
 		n.Device = fmt.Sprintf("%d:%d", unix.Major(st.Rdev), unix.Minor(st.Rdev))
 	}
-	if n.Type == wire.Char {
-		return n, nil // there are many, and an open tells the rest
+	if n.Harmless() {
+		return n, nil // every sandbox has them, and an open tells the rest
 	}
 	var fs unix.Statfs_t
 	if unix.Statfs(path, &fs) == nil {

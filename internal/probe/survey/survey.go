@@ -56,6 +56,9 @@ func Trails(landmarks []string) Trail {
 	return top
 }
 
+// anyDevice has a folder listed, for the devices in it.
+var anyDevice = Trail{"": nil}
+
 type walker struct {
 	tree    Tree
 	mounted map[string]bool
@@ -65,9 +68,10 @@ type walker struct {
 }
 
 // Walk returns the mount points, and below each the landmarks, sockets and
-// block devices. Character devices come apart.
-func Walk(tree Tree, mounts []mountinfo.Mount, trails Trail) (found wire.Record, chars []wire.Item) {
-	w := &walker{tree: tree, mounted: map[string]bool{"/": true}, seen: map[string]*wire.Node{}}
+// devices, and the hard links to some files. All character devices also come apart,
+// and the harmless ones only so.
+func Walk(tree Tree, mounts []mountinfo.Mount, trails Trail, linked []wire.Node) (found wire.Record, chars []wire.Item) {
+	w := &walker{tree: withPatience(tree, mounts), mounted: map[string]bool{"/": true}, seen: map[string]*wire.Node{}}
 	w.record.Op = wire.Survey
 	for _, m := range mounts {
 		if m.Type != "autofs" { // a look inside would mount it
@@ -76,6 +80,9 @@ func Walk(tree Tree, mounts []mountinfo.Mount, trails Trail) (found wire.Record,
 	}
 	for _, point := range slices.Sorted(maps.Keys(w.mounted)) {
 		w.visit(point, trails)
+	}
+	if len(linked) > 0 {
+		w.findLinks(linked)
 	}
 	return w.record, w.chars
 }
@@ -93,6 +100,8 @@ func (w *walker) visit(name string, next Trail) {
 			if node, _ := w.tree.Stat(child); node == nil || node.Type != wire.Dir {
 				w.look(child)
 			}
+		case e.IsDir() && name == "/dev" && !w.mounted[child]:
+			w.visit(child, anyDevice)
 		case wanted, e.Type()&(fs.ModeSocket|fs.ModeDevice) != 0:
 			w.visit(child, below)
 		}
@@ -119,8 +128,11 @@ func (w *walker) look(name string) *wire.Node {
 	w.note(err)
 	switch w.seen[name] = node; {
 	case node == nil:
+	case node.Harmless():
+		w.chars = append(w.chars, wire.Item{Name: name, Node: node})
 	case node.Type == wire.Char:
 		w.chars = append(w.chars, wire.Item{Name: name, Node: node})
+		fallthrough
 	default:
 		node.Mounted = w.mounted[name]
 		w.record.Items = append(w.record.Items, wire.Item{Name: name, Node: node})

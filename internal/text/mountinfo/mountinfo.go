@@ -10,12 +10,15 @@ import (
 
 // Mount is one line of the table.
 type Mount struct {
+	// ID and Parent number the mount, and the one that it is on.
+	ID, Parent string
 	// Device is "major:minor".
 	Device string
 	// Root is the path, within its file system, that is mounted at Point.
 	Root, Point  string
 	Type, Source string
 	SuperOptions string
+	ReadOnly     bool
 }
 
 // Parse returns the mounts in text. It passes over a line that is not one.
@@ -33,7 +36,7 @@ func Parse(text []byte) []Mount {
 			continue
 		}
 		mounts = append(mounts, Mount{
-			Device: f[2], Root: unescape(f[3]), Point: unescape(f[4]),
+			ID: f[0], Parent: f[1], ReadOnly: strings.HasPrefix(f[5], "ro"), Device: f[2], Root: unescape(f[3]), Point: unescape(f[4]),
 			Type: tail[0], Source: unescape(tail[1]), SuperOptions: tail[2],
 		})
 	}

@@ -54,7 +54,7 @@ func Read(ctx context.Context, q Question) (Reading, error) {
 	if q.Pod != "" {
 		return Reading{Members: audit.ReadMembers(ctx, find(q.Pod, q.Process))}, nil
 	}
-	m, err := audit.ReadMachine(catalog.HostSteps())
+	m, err := audit.ReadMachine(catalog.HostSteps(), catalog.Places{})
 	m.Self.Pids, m.Self.Limits = evidence.CgroupLimit{}, evidence.Limits{} // a limit that both pods are under is the node's, and not of our making
 	return Reading{Machine: m}, err
 }

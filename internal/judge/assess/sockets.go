@@ -1,0 +1,133 @@
+package assess
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/judge/access"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/seccomp"
+)
+
+// This file judges which of the host's sockets a workload can connect to.
+
+// connects reports whether a client would get through to a socket, were it live.
+// It is dead if the attempt showed that nobody holds it.
+func (v *view) connects(i wire.Item) (permitted, dead bool) {
+	switch {
+	case v.kernel == report.EngineKernel && v.Revision > 0:
+		return v.subject.PassesSockets && v.may(i.Node, access.Write), false
+	case len(i.Items) < 2 || !v.onHostKernel:
+		return v.may(i.Node, access.Write) && (!v.socketsRefused() || v.hasRing()), false
+	}
+	datagram, stream := i.Items[0], i.Items[1]
+	tried := func(a wire.Item) bool { return a.Syscall == "connect" && a.Untried == "" }
+	answer := stream
+	switch {
+	case datagram.OK():
+		return true, false
+	case stream.Syscall == "socket" && stream.Untried == "" && !wire.OutOfResources(stream.Errno):
+		return v.hasRing() && v.may(i.Node, access.Write), false
+	case !tried(stream):
+		answer = datagram
+	}
+	switch {
+	case answer.Errno == "ECONNREFUSED":
+		return true, true
+	case answer.Untried != "", wire.OutOfResources(answer.Errno):
+		return v.may(i.Node, access.Write), false
+	case answer.Errno == "EACCES": // by its mode, or else by Landlock
+		return i.Node.WriteErrno != "" && v.may(i.Node, access.Write), false
+	case answer.Errno == "EINVAL" && datagram.Errno != "EINVAL", answer.Errno == "EAGAIN", answer.Errno == "EPROTOTYPE":
+		return true, false
+	}
+	return v.hasRing() && v.may(i.Node, access.Write), false // a filter refused connect(2)
+}
+
+// hasRing reports whether the workload has io_uring, which makes and connects
+// sockets out of a filter's sight.
+func (v *view) hasRing() bool {
+	if v.Running != nil {
+		return !v.filterRefuses("io_uring_setup", 1)
+	}
+	return v.Guest.Item(catalog.PrimitivesStep, "io_uring_setup").OK()
+}
+
+// socketsRefused reports whether a filter keeps the workload from Unix sockets.
+func (v *view) socketsRefused() bool {
+	const unixFamily, stream = 1, 1
+	attempt := v.Guest.Item(catalog.ProcessStep, wire.Abstract)
+	return v.onHostKernel && (attempt.Syscall == "socket" && attempt.Untried == "" && !wire.OutOfResources(attempt.Errno) || v.filterRefuses("socket", unixFamily, stream))
+}
+
+// filterRefuses is true only if the filters were read, and each thread's refuses a call.
+func (v *view) filterRefuses(call string, args ...uint64) bool {
+	arch, err := seccomp.ParseArch(v.Host.Arch)
+	return err == nil && v.subject != nil && len(v.subject.Stacks) > 0 && v.unfiltered() == "" && !slices.ContainsFunc(v.subject.Stacks, func(stack seccomp.Stack) bool {
+		d, err := seccomp.Decide(stack, arch, call, args...)
+		return err != nil || d.Reach != seccomp.Never
+	})
+}
+
+// socketGrants returns the host's live sockets that can be connected to, and why they
+// may not be all.
+func (v *view) socketGrants() (grants report.Grants, gap string) {
+	if v.kernel == report.GuestKernel {
+		return nil, "" // a file server passes on a socket's file, and no connection
+	}
+	listed := map[string]bool{}
+	add := func(l evidence.Landmark, at string) {
+		if !listed[l.Path] {
+			listed[l.Path], grants = true, append(grants, v.socketGrant(l, at))
+		}
+	}
+	known := map[string]bool{}
+	for _, found := range v.sightings[evidence.LiveSocket] {
+		known[found.at.Name] = true
+		if permitted, dead := v.connects(found.at); permitted && !dead {
+			add(found.Landmark, found.at.Name)
+		}
+	}
+	for _, i := range v.surveyed(wire.Socket) {
+		// Only an attempt shows that one which the host did not list is live. One that
+		// came with the launch is the launcher's, such as its proxy's.
+		_, paths, shared := v.shareOf(i.Name)
+		if permitted, dead := v.connects(i); shared && !known[i.Name] && len(i.Items) > 0 && permitted && !dead && (v.Began == 0 || i.Node.Ctime < v.Began) {
+			add(evidence.Landmark{Path: append(paths, i.Name)[0]}, i.Name)
+		}
+	}
+
+	shared, sure := v.shares("net")
+	own := v.Guest.Item(catalog.ProcessStep, wire.Abstract)
+	switch {
+	case !v.onHostKernel:
+	case own.OK(), shared && sure && (own.Untried != "" || own.Errno == "ECONNREFUSED" || v.socketsRefused()) && (!v.socketsRefused() || v.hasRing()):
+		for _, l := range v.Landmarks {
+			if l.Kind == evidence.LiveSocket && strings.HasPrefix(l.Path, "@") {
+				add(l, l.Path)
+			}
+		}
+	case !sure && own.Untried != "":
+		gap = "this user may not read the workload's namespaces; run as root"
+	}
+	return grants, gap
+}
+
+// socketGrant ranks a socket by its place or, failing that, by its program.
+func (v *view) socketGrant(l evidence.Landmark, at string) report.Grant {
+	g := v.grant(report.SocketGrant, report.Connect, l, at)
+	kind, known := catalog.SocketOf(l.Program)
+	switch {
+	case known && l.What == "":
+		g.What, g.Risk = kind.What, kind.Risk()
+	case l.What == "" && l.Program != "" && v.showNames:
+		g.What = "held by " + short(l.Program)
+	}
+	if known {
+		g.What += ", " + short(l.Program)
+	}
+	return g
+}
