@@ -1,6 +1,7 @@
 package assess
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -83,7 +84,7 @@ func leakCheck(s *sandbox, l catalog.Leak) report.Check {
 			}
 		}
 		c := report.Check{Result: report.Leak, Reason: sprintf("The host's, through %s.", prose.List(routes))}
-		c.Cause, c.Remedy = l.Cause(s.kernel)
+		c.Cause, c.Remedy = leakCause(s, l, routes)
 		if s.showValues {
 			c.Value = strings.Join(leaked, ", ")
 		}
@@ -110,6 +111,20 @@ func leakCheck(s *sandbox, l catalog.Leak) report.Check {
 		return report.Check{Result: report.Virtualized, Reason: "The sandbox has its own, and the host has none."}
 	}
 	return report.Check{Result: report.Virtualized, Reason: "It differs from the host's."}
+}
+
+// leakCause says why a fact leaks through some routes, and what to do.
+func leakCause(s *sandbox, l catalog.Leak, routes []string) (cause, remedy string) {
+	cause, remedy = l.Cause(s.kernel)
+	switch shared, known := s.shares("net"); {
+	case cause == catalog.CauseVMM || cause == catalog.CauseEmulation:
+		return cause, remedy
+	case !l.OfNetwork() || shared || !known:
+		return cause, cmp.Or(catalog.LauncherFix(l.ID(), s.Launcher, s.Engine), remedy)
+	case slices.Contains(routes, "netlink"):
+		return cause, "Its own network is set up as a copy of the host's. Give it addresses of its own, or no network."
+	}
+	return cause, "Its network is its own, but it has the host's /sys or /proc. Mount these afresh inside the sandbox, or hide them."
 }
 
 // hostGap says why the host's reading cannot clear a guest's value, or "".

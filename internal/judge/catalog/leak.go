@@ -100,9 +100,14 @@ func (l Leak) Cause(kernel report.Kernel) (cause, remedy string) {
 		return CauseConfiguration, l.Setting
 	case kernel == report.EngineKernel:
 		return CauseEmulation, "The engine passes the host's value on. A microVM hides it."
+	case !slices.ContainsFunc(l.Routes, func(r Route) bool { return r.Step == FactsStep }):
+		return CauseSharedKernel, "Hide the files that give it away, or use gVisor or a microVM."
 	}
-	return CauseSharedKernel, "A container cannot hide it. Use gVisor or a microVM."
+	return CauseSharedKernel, "A system call or an instruction tells it, so a container cannot hide it. Use gVisor or a microVM."
 }
+
+// OfNetwork reports whether sharing the host's network gives the fact away.
+func (l Leak) OfNetwork() bool { return strings.Contains(l.Setting, "network namespace") }
 
 func leakFamily() Family {
 	var entries []Entry

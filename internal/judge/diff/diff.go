@@ -118,7 +118,7 @@ func targetChanges(was, now report.Target, known bool) []report.Change {
 			continue
 		}
 		if c.Regression {
-			c.Remedy = Remedy(p.now, now.Engine.Name)
+			c.Remedy = Remedy(p.now, now)
 		}
 		if c.Kind == report.Lost {
 			c.Remedy = "Audit as the baseline was audited: on such a host, with the same rights and options."
@@ -128,10 +128,9 @@ func targetChanges(was, now report.Target, known bool) []report.Change {
 	return changes
 }
 
-// Remedy says what to do about a bad result on the named engine.
-func Remedy(c report.Check, engine string) string {
-	entry, _ := catalog.Lookup(c.ID)
-	return cmp.Or(c.Remedy, entry.RemedyFor(engine), "Restore the earlier settings, or see sandgauge explain "+string(c.ID)+".")
+// Remedy says what to do about a bad result of a target.
+func Remedy(c report.Check, t report.Target) string {
+	return cmp.Or(c.Remedy, catalog.FixFor(c.ID, t.Launcher, t.Engine), "Restore the earlier settings, or see sandgauge explain "+string(c.ID)+".")
 }
 
 type pair struct{ was, now report.Check }

@@ -44,7 +44,7 @@ func judgeTarget(t report.Target, sections []section) []report.Requirement {
 		q := report.Requirement{Target: t.Name, Check: c.ID, Status: status, Origin: report.FromPolicy, Line: line, Found: c.Describe(), Required: required}
 		switch status {
 		case report.Failed:
-			q.Reason, q.Remedy = c.Reason, diff.Remedy(c, t.Engine.Name)
+			q.Reason, q.Remedy = c.Reason, diff.Remedy(c, t)
 		case report.Unproven:
 			q.Reason, q.Remedy = c.Reason, getEvidence
 		}
