@@ -9,9 +9,8 @@ import (
 //go:embed *.yaml
 var files embed.FS
 
-// Names lists the starters, from the one that asks least to the one that asks
-// most.
-var Names = []string{"minimal", "container", "untrusted"}
+// Names lists the starters, the one that asks least first.
+var Names = []string{"minimal", "agent", "running", "container", "untrusted"}
 
 // Text returns a starter's file, and whether there is one of that name.
 func Text(name string) ([]byte, bool) {

@@ -13,11 +13,11 @@ const onEveryThread = "It is read from the host, on every thread: of the workloa
 
 var layerFamily = Family{Name: LayerFamily, Traits: Traits{Axis: "1.3", Scale: layerScale}, Quiet: true, Entries: []Entry{
 	{
-		ID:     Seccomp,
-		What:   "Whether every thread is under a seccomp filter that refuses something.",
-		Why:    "It cuts down the kernel code that an attacker can reach.",
-		Limits: onEveryThread + " How much it refuses is surface/ceiling.",
-		Remedy: "Put it under a seccomp filter. sandgauge harden tries one, and prints it.",
+		ID:       Seccomp,
+		What:     "Whether every thread is under a seccomp filter that refuses something.",
+		Why:      "It cuts down the kernel code that an attacker can reach.",
+		Limits:   onEveryThread + " How much it refuses is surface/ceiling.",
+		Remedy:   "Put it under a seccomp filter. sandgauge harden tries one, and prints it.",
 		Remedies: map[string]string{"qemu": "Add -sandbox on,obsolete=deny,elevateprivileges=deny,spawn=deny."},
 	},
 	{
@@ -35,18 +35,18 @@ var layerFamily = Family{Name: LayerFamily, Traits: Traits{Axis: "1.3", Scale: l
 		Remedy: "Start it with a confined type such as container_t, as runcon does.",
 	},
 	{
-		ID:       UserNamespace,
-		What:     "Whether the process is in a user namespace in which it is not the host's root, and cannot become it.",
-		Why:      "Whoever breaks out is then nobody on the host.",
-		Limits:   onEveryThread,
-		Remedy:   "Start it as a plain user, in a user namespace that does not map the host's root.",
+		ID:     UserNamespace,
+		What:   "Whether the process is in a user namespace in which it is not the host's root, and cannot become it.",
+		Why:    "Whoever breaks out is then nobody on the host.",
+		Limits: onEveryThread,
+		Remedy: "Start it as a plain user, in a user namespace that does not map the host's root.",
 	},
 	{
-		ID:       CapDrop,
-		What:     "Whether no thread holds CAP_SYS_ADMIN on the host, or can regain it.",
-		Why:      "That one capability undoes most other layers.",
-		Limits:   onEveryThread,
-		Remedy:   "Start it with no capability in its bounding set, as setpriv --bounding-set=-all does.",
+		ID:     CapDrop,
+		What:   "Whether no thread holds CAP_SYS_ADMIN on the host, or can regain it.",
+		Why:    "That one capability undoes most other layers.",
+		Limits: onEveryThread,
+		Remedy: "Start it with no capability in its bounding set, as setpriv --bounding-set=-all does.",
 	},
 	{
 		ID:     NoNewPrivs,

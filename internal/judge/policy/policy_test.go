@@ -262,9 +262,10 @@ func TestPoliciesAsPeopleSaveThem(t *testing.T) {
 
 func TestStarters(t *testing.T) {
 	privileged := report.Check{ID: "exposure/privileged", Result: report.Open, Grave: true}
+	filtered := report.Measure("surface/threads-filtered", 4, "")
 	for _, name := range policies.Names {
 		text, _ := policies.Text(name)
-		if good, bad := gate(t, string(text), fake.Of(fake.Clean("a"))), gate(t, string(text), fake.Of(fake.Clean("a", privileged))); good.Status != passed || bad.Status != failed {
+		if good, bad := gate(t, string(text), fake.Of(fake.Clean("a", filtered))), gate(t, string(text), fake.Of(fake.Clean("a", filtered, privileged))); good.Status != passed || bad.Status != failed {
 			t.Errorf("%s: a clean target %s, and a privileged one %s", name, good.Status, bad.Status)
 		}
 	}
