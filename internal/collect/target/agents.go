@@ -116,7 +116,16 @@ func recogniseLauncher(t *audit.Target, line []string) {
 		t.Launcher, t.Source.Files = name, absolute(srtSettings(line))
 	case "codex":
 		t.Launcher, t.Source.Files = name, absolute(filepath.Join(cmp.Or(os.Getenv("CODEX_HOME"), inHome(".codex")), "config.toml"))
-	case "bwrap", "firejail":
+	case "bwrap", "firejail", "systemd-run":
 		t.Launcher = name
+	}
+	// These only start what follows, though systemd-run may be the sandbox itself.
+	if slices.Contains(strings.Fields("doas env nice runuser setpriv setsid sudo systemd-run timeout"), filepath.Base(line[0])) {
+		for i, word := range line[1:] {
+			if name := filepath.Base(word); slices.Contains([]string{"bwrap", "codex", "firejail", "srt"}, name) && line[i] != "-u" {
+				t.Launcher = name
+				return
+			}
+		}
 	}
 }
