@@ -35,7 +35,7 @@ func methodOf(t audit.Target, before evidence.Target) tighten.Method {
 // has shown it for each. Otherwise it tries each alone, and then together those
 // that worked.
 func Stack(ctx context.Context, t audit.Target, before evidence.Target, relaunch audit.Relaunch) []evidence.Trial {
-	method := methodOf(t, before)
+	method, relaunch := methodOf(t, before), confirmed(relaunch)
 	var trials []evidence.Trial
 	var layers []string
 	for _, layer := range assess.LayersToTry(before) {

@@ -135,12 +135,10 @@ func judgeCutAudit(t *testing.T, whole report.Target, r result, toolWasHit bool)
 		}
 		return nil
 	}
-	// A trial that is killed shows its layer as breaking the launch, or as untried.
+	// A trial that is killed is run again, or leaves its layer untried.
 	got := doc.Targets[0]
 	whole.Checks = slices.DeleteFunc(slices.Clone(whole.Checks), func(c report.Check) bool {
-		now := got.Checks.Get(c.ID).Result
-		return c.Result == report.Stackable && (now == report.Breaks || now == report.Off) ||
-			c.ID == "matrix/hardening" && len(got.Checks.With(report.Breaks)) > 0
+		return c.Result == report.Stackable && got.Checks.Get(c.ID).Result == report.Off
 	})
 	return differences(whole, got, !toolWasHit)
 }
