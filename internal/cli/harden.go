@@ -12,6 +12,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/collect/audit"
 	"github.com/sandgauge/sandgauge/internal/collect/harden"
+	"github.com/sandgauge/sandgauge/internal/files/config"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host/scratch"
@@ -35,6 +36,8 @@ func (w *workloadFlag) String() string { return shellquote.Join(*w...) }
 func (w *workloadFlag) Set(line string) (err error) {
 	if *w, err = shellquote.Split(line); err == nil && len(*w) == 0 {
 		err = errors.New("the command is empty")
+	} else if err == nil && config.IsAssignment((*w)[0]) {
+		err = errors.New("no shell reads it; to set a variable, write env " + line)
 	}
 	return err
 }
@@ -55,9 +58,10 @@ func (w *workloadsFlag) Set(line string) error {
 type hardenFlags struct {
 	output
 	selection
-	workloads workloadsFlag
-	learn     bool
-	folder    string
+	workloads  workloadsFlag
+	learn      bool
+	folder     string
+	showValues bool
 }
 
 func hardenCommand(a *app) *cobra.Command {
@@ -98,6 +102,7 @@ each workload many times against its real mounts.`,
 	flags := cmd.Flags()
 	flags.Var(&f.workloads, "workload", "run `COMMAND` in the sandbox; with --learn, repeatable")
 	flags.BoolVar(&f.learn, "learn", false, "find and prove the least that the workloads need")
+	flags.BoolVar(&f.showValues, "show-values", false, "put the leaked values into the report")
 	flags.Var(filePath{&f.folder}, "save", "write the settings and a policy into a new folder, `DIR`")
 	return cmd
 }
@@ -124,7 +129,7 @@ func (a *app) harden(ctx context.Context, f *hardenFlags, targets []audit.Target
 	if err != nil {
 		return err
 	}
-	judging := assess.Options{Advisories: db, AsOf: f.asOf}
+	judging := assess.Options{Advisories: db, AsOf: f.asOf, ShowValues: f.showValues}
 	opt := harden.Options{Workloads: f.workloads, Folder: f.folder, Progress: func(string) {}, Judge: func(t evidence.Target) report.Target {
 		return assess.Target(t, assess.Options{Advisories: db, AsOf: f.asOf, ShowNames: true})
 	}}

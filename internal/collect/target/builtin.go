@@ -113,7 +113,7 @@ func (b builtin) prepare(t *audit.Target, spec config.Target, req Request) {
 	}
 	if b.program != "" {
 		program := cmp.Or(spec.Path, b.program)
-		t.Public, t.Private = divide(slices.Concat([]string{b.program}, spec.Flags))
+		t.Public = publicWords(slices.Concat([]string{b.program}, spec.Flags))
 		t.Engine = identify.OfProgram(b.program)
 		if t.Engine.Path = host.FindProgram(program); t.Engine.Path == "" {
 			advice := "install the package " + b.install

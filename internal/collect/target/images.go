@@ -96,9 +96,7 @@ func (req Request) useContainer(t *audit.Target, line container.Line) {
 	line.Pull, line.Descriptors = req.Images.Pull, req.Descriptors.For(line.Flags)
 	// The client is not the engine: only an observed one counts.
 	t.Kind, t.Launcher, t.Driver, t.Engine = string(line.Tool), cmp.Or(t.Launcher, string(line.Tool)), line.Driver, driver.Engine{}
-	var values []string
-	t.Public, values = line.Words()
-	t.Private = withParts(values)
+	t.Public = line.PublicWords()
 	if len(line.Dropped) > 0 {
 		notice := "Left out of the launch, so as not to collide with production or the probe: " + strings.Join(line.Dropped, ", ") + "."
 		if req.note(t, notice); len(t.Source.Files) == 0 && !req.DryRun { // flags that were typed must not vanish unsaid
@@ -118,7 +116,6 @@ func (req Request) useContainer(t *audit.Target, line container.Line) {
 func setUpMicrosandbox(t *audit.Target, spec config.Target, req Request) error {
 	d := microsandbox.Driver{Path: t.Engine.Path, Flags: spec.Flags, Image: cmp.Or(req.Images.Image, spec.Image), Pull: req.Images.Pull}
 	t.Driver, t.Engine, t.Settings = d, driver.Engine{}, whoseSettings(d.Image, d.Flags)
-	t.Private = append(t.Private, withParts([]string{d.Image})...)
 	if host.KVMForbidden() {
 		return errors.New("it needs /dev/kvm, which SANDGAUGE_NO_KVM forbids")
 	}

@@ -47,7 +47,7 @@ func (req Request) buildLine(t *audit.Target, line []string) error {
 	}
 	t.Kind = "command"
 	recogniseLauncher(t, line)
-	t.Public, t.Private = divide(line)
+	t.Public = publicWords(line)
 	t.Driver = command.Driver{Argv: line, Descriptors: req.Descriptors.For(line)}
 	if strings.Contains(line[0], command.Placeholder) {
 		return nil
@@ -121,9 +121,9 @@ func launcher(line []string) string {
 	return unnamed
 }
 
-// divide parts a launch line into the launcher's name with the flags known to
-// hold no secret, and all the rest.
-func divide(line []string) (public, private []string) {
+// publicWords returns what a report keeps of a launch line: the launcher's name,
+// and the flags known to hold no secret.
+func publicWords(line []string) []string {
 	harmless := regexp.MustCompile(`^(--(` + strings.Join([]string{
 		// bubblewrap and unshare
 		`(un)?share-(all|user|ipc|pid|net|uts|cgroup)(-try)?`, `(ro-|dev-)?bind(-try)?`, `(dis|assert-userns-dis)able(d|-userns)`,
@@ -133,27 +133,11 @@ func divide(line []string) (public, private []string) {
 		`rootless(=(true|false|auto))?|ignore-cgroups|systemd-cgroup|directfs(=(true|false))?`,
 		`network=(none|host|sandbox)|platform=(ptrace|systrap|kvm)`,
 	}, "|") + `)|-sandbox)$`)
-	public = []string{programName(line[0])}
+	public := []string{programName(line[0])}
 	for _, word := range line[1:] {
 		if harmless.MatchString(word) {
 			public = append(public, word)
-		} else {
-			private = append(private, word)
 		}
 	}
-	return public, withParts(private)
-}
-
-// withParts adds the parts of each word, since a message may quote only a flag's
-// value, or one word of a script.
-func withParts(words []string) (all []string) {
-	for _, word := range words {
-		all = append(all, word)
-		for _, part := range strings.FieldsFunc(word, func(r rune) bool { return strings.ContainsRune(" =,:;'\"", r) }) {
-			if part != word {
-				all = append(all, part)
-			}
-		}
-	}
-	return all
+	return public
 }

@@ -31,8 +31,7 @@ func setUpFirecracker(t *audit.Target, spec config.Target, _ Request) (err error
 		t.Notes = append(t.Notes, "Firecracker ran without its jailer, which its makers recommend for production.")
 		return nil
 	}
-	public, private := divide(d.Jailer)
-	t.Settings, t.Public, t.Private = report.SettingsOperator, slices.Concat(public, t.Public), slices.Concat(private, t.Private)
+	t.Settings, t.Public = report.SettingsOperator, slices.Concat(publicWords(d.Jailer), t.Public)
 	if d.Jailer[0] = host.FindProgram(d.Jailer[0]); d.Jailer[0] == "" {
 		return notFound(spec.Jailer[0])
 	}

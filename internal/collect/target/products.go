@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sandgauge/sandgauge/internal/collect/audit"
@@ -113,10 +112,6 @@ func (req Request) useProduct(t *audit.Target, spec config.Target, newDriver fun
 	if slices.ContainsFunc(addresses, product.InClear) {
 		d.Warn("warning: plain http leaves any key, and the results, open to the network")
 	}
-	for _, u := range addresses {
-		t.Private = append(t.Private, u.Host, u.Hostname(), strings.TrimPrefix(u.Hostname(), "api."))
-	}
-	t.Private = append(t.Private, withParts([]string{server.Image})...)
 	t.Driver, t.Settings, t.Timeout = d, report.SettingsOperator, cmp.Or(t.Timeout, productTimeout)
 	return nil
 }

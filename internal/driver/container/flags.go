@@ -90,10 +90,10 @@ func mayShow(name, value string) bool {
 	return value == "true" || value == "false"
 }
 
-// Words divides the launch into what a report may show, which is the names of
-// known flags and the values known to hold no secret, and all the rest.
-func (d Driver) Words() (public, private []string) {
-	public = []string{string(d.Tool), "run"}
+// PublicWords returns what a report keeps of the launch: the names of known flags,
+// and the values known to hold no secret.
+func (d Driver) PublicWords() []string {
+	public := []string{string(d.Tool), "run"}
 	for _, word := range slices.Concat(d.Client[1:], d.Flags) {
 		flag, value, valued := strings.Cut(word, "=")
 		name, isFlag := strings.CutPrefix(flag, "--")
@@ -102,13 +102,8 @@ func (d Driver) Words() (public, private []string) {
 		case known && (!valued || mayShow(name, value)):
 			public = append(public, word)
 		case known:
-			public, private = append(public, flag), append(private, value)
-		case valued:
-			private = append(private, value)
+			public = append(public, flag)
 		}
 	}
-	if d.Image != "" {
-		private = append(private, d.Image)
-	}
-	return public, private
+	return public
 }

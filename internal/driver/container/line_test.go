@@ -62,13 +62,9 @@ func TestWordsShowNoSecret(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	public, private := l.Words()
 	const want = "docker run --privileged --cap-drop=ALL --cap-add --env --user --network=host --net --security-opt --security-opt=no-new-privileges --pids-limit=64"
-	if got := strings.Join(public, " "); got != want {
+	if got := strings.Join(l.PublicWords(), " "); got != want {
 		t.Errorf("public: %s\nwant:   %s", got, want)
-	}
-	if got := strings.Join(private, " "); got != "secret1 ssh://secret2 secret3 secret4 secret5 secret6 seccomp=secret7 secret9 secret10" {
-		t.Errorf("private: %s", got)
 	}
 }
 
@@ -83,7 +79,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		parsed.Words()
+		parsed.PublicWords()
 		argv := (&launch{Driver: parsed.Driver, name: "n"}).line("run")[len(parsed.Client)+1:]
 		flags, rest, err := scan(argv, runFlags[parsed.Tool])
 		if err != nil || !slices.Equal(flags, argv[:len(argv)-1]) || !slices.Equal(rest, []string{parsed.Image}) {

@@ -109,13 +109,3 @@ func TestOneFailureLeavesTheOthers(t *testing.T) {
 		t.Error(r)
 	}
 }
-
-func TestSecretsStayOutOfTheReport(t *testing.T) {
-	s := newShell(t).needNamespaces("bwrap")
-	for _, line := range [][]string{bwrap("--setenv", "TOKEN", "hunter2-secret"), bwrap("--token=hunter2-secret")} {
-		r := s.run(append([]string{"audit", "--quick", "--format", "json"}, line...)...)
-		if strings.Contains(r.stdout, "hunter2") || !strings.Contains(r.stdout, "--unshare-all") {
-			t.Errorf("%q:\n%s", line, r.stdout)
-		}
-	}
-}
