@@ -57,7 +57,7 @@ func dbStatusCommand(a *app) *cobra.Command {
 				status.File = databasePath()
 			}
 			if status.AgeDays > assess.DatabaseFresh {
-				a.warnf("warning: the advisories are %d days old; run sandgauge db update", status.AgeDays)
+				a.warnf("warning: some advisories are %d days old; run sandgauge db update", status.AgeDays)
 			}
 			if format == "text" {
 				return render.Database(a.stdout, status, render.Options{Colour: colourful(a.stdout)})
@@ -76,9 +76,11 @@ func dbImportCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "import PATH...",
 		Short: "Add records, your own advisories or another machine's database",
-		Long: `Add OSV, CVE 5, NVD or GitHub records from JSON files, folders or zip archives.
-Records about other software are passed over. A malformed one is skipped, with
-its file and the reason. A distribution's records decide for its packages.
+		Long: `Add OSV, CVE 5, NVD, GitHub or Red Hat records, or CISA's KEV catalog, from JSON
+files, folders or zip archives. Records about other software are passed over. A
+malformed one is skipped, with its file and the reason. A distribution's records
+decide for its packages. Of the kernel's CVEs, only those are kept that are built
+in, yours, or known to be exploited.
 
 A .yaml file holds advisories of your own, for a CVE that no feed has yet:
 
@@ -87,6 +89,13 @@ A .yaml file holds advisories of your own, for a CVE that no feed has yet:
   class: Escape
   disclosed: 2027-01-15
   fixed: [1.3.7, 1.4.4]
+
+One for the kernel names the "feature" or the "syscall" that the flaw needs:
+
+  id: CVE-2027-12346
+  engine: linux
+  feature: af-alg
+  fixed: [6.12.130, 6.18.70, 7.4]
 
 Only "id" and "class" are needed to class an advisory that the database has.`,
 		Example: `  sandgauge db import new-cve.yaml
@@ -97,10 +106,8 @@ Only "id" and "class" are needed to class an advisory that the database has.`,
 				return errors.New("name at least one file, folder or zip archive")
 			}
 			return a.changeDatabase(cmd.Context(), func(im *feed.Importer) error {
-				for _, path := range paths {
-					if err := im.Path(cmd.Context(), path); err != nil {
-						return fmt.Errorf("%s; nothing was imported", render.Plain(err.Error()))
-					}
+				if err := im.Paths(cmd.Context(), paths); err != nil {
+					return fmt.Errorf("%s; nothing was imported", render.Plain(err.Error()))
 				}
 				if im.Read == 0 {
 					return errors.New("found no record that could be read (your own advisories go in a .yaml file); nothing was imported")
@@ -116,10 +123,11 @@ func dbUpdateCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "update",
 		Short: "Fetch advisories and release dates",
-		Long: `Fetch advisories from OSV.dev, the engines' GitHub repositories and NVD, and
-release dates from the engines' git tags. If anything fails, the database stays
-as it was. GITHUB_TOKEN and NVD_API_KEY raise the rate limits; HTTPS_PROXY and
-NO_PROXY are honoured.
+		Long: `Fetch advisories from OSV.dev, the engines' GitHub repositories and NVD, release
+dates from the engines' git tags, and the kernel's from CISA's KEV catalog and
+the CVE Program. If a source fails, the others are kept, each with its own date,
+and the exit code is 3. GITHUB_TOKEN and NVD_API_KEY raise the rate limits;
+HTTPS_PROXY and NO_PROXY are honoured.
 
 ` + nvdNotice,
 		Example: `  sandgauge db update
@@ -143,17 +151,15 @@ NO_PROXY are honoured.
 					a.warnf("%s", step)
 				}
 			}
-			return a.changeDatabase(cmd.Context(), func(im *feed.Importer) error {
-				switch err := update.Run(cmd.Context(), c, im); {
-				case errors.Is(err, update.ErrAddress):
-					return err
-				case err != nil:
-					return fail(exitUnmeasured, fmt.Errorf("%s; the database is unchanged", render.Plain(err.Error())))
-				case len(c.Skip) > 0:
-					a.warnf("warning: a source was skipped, so the database's date stays %s", im.DB.Date())
+			// Whoever fetches from mirrors may not want, or reach, the public services.
+			mirrored := slices.ContainsFunc([]string{"osv-url", "github-url", "nvd-url", "git-url"}, cmd.Flags().Changed)
+			for _, source := range []string{upstream.FromKEV, upstream.FromCVE} {
+				if mirrored && !cmd.Flags().Changed(source+"-url") && !slices.Contains(c.Skip, source) {
+					a.warnf("warning: %s is left out, since other sources have mirrors and it has no --%[1]s-url", source)
+					c.Skip = append(c.Skip, source)
 				}
-				return nil
-			})
+			}
+			return a.updateDatabase(cmd.Context(), c)
 		},
 	}
 	flags := cmd.Flags()
@@ -162,8 +168,34 @@ NO_PROXY are honoured.
 	flags.StringVar(&c.OSV, "osv-url", "https://api.osv.dev", "OSV's `URL`")
 	flags.StringVar(&c.GitHub, "github-url", "https://api.github.com", "GitHub's `URL`")
 	flags.StringVar(&c.NVD, "nvd-url", "https://services.nvd.nist.gov", "NVD's `URL`")
+	flags.StringVar(&c.CVE, "cve-url", "https://cveawg.mitre.org", "the CVE Program's `URL`")
+	flags.StringVar(&c.KEV, "kev-url", "https://www.cisa.gov/sites/default/files/feeds/known_exploited_vulnerabilities.json", "the `URL` of CISA's catalog")
 	flags.StringVar(&c.Git, "git-url", "https://github.com", "the tags' `URL`")
 	return cmd
+}
+
+// updateDatabase keeps what came whole, and then reports what did not.
+func (a *app) updateDatabase(ctx context.Context, c update.Config) error {
+	var outcome update.Outcome
+	failed := func(consequence string) error {
+		causes := strings.ReplaceAll(errors.Join(outcome.Failures...).Error(), "\n", "; ")
+		return fail(exitUnmeasured, fmt.Errorf("%s; %s", render.Plain(causes), consequence))
+	}
+	err := a.changeDatabase(ctx, func(im *feed.Importer) (err error) {
+		if outcome, err = update.Run(ctx, c, im); err == nil && outcome.Whole == 0 && len(outcome.Failures) > 0 {
+			return failed("the database is unchanged")
+		}
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case len(outcome.Failures) > 0:
+		return failed("what came whole is kept, and the rest keeps its date")
+	case len(c.Skip) > 0:
+		a.warnf("warning: a source that was skipped keeps its date: %s", strings.Join(c.Skip, ", "))
+	}
+	return nil
 }
 
 // nvdNotice is the wording that NVD's terms of use ask for.

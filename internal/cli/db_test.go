@@ -71,7 +71,7 @@ func TestOnly(t *testing.T) {
 	d.run("report fleet.json --only cve/GO-2025-3543", exitUnmeasured, "withdrawn")
 	d.run("report fleet.json --only cve/CVE-1999-*", exitUnmeasured, "no advisory")
 	d.run("report fleet.json --only leak/uptim", exitUsage, `did you mean "leak/uptime"`)
-	if got := d.targets("report fleet.json --refresh --only cve/CVE-2025-*", 0)[0].Checks; len(got) != 3 {
+	if got := d.targets("report fleet.json --refresh --only cve/CVE-2025-*", 0)[0].Checks; len(got) != 4 {
 		t.Error(got.Names())
 	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/advisory/installed"
 	"github.com/sandgauge/sandgauge/internal/engine"
+	"github.com/sandgauge/sandgauge/internal/engine/linux"
 	versions "github.com/sandgauge/sandgauge/internal/engine/version"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/assess"
@@ -33,12 +35,14 @@ func engineCommand(a *app) *cobra.Command {
 		Long: `Show an engine's CVEs by class, which of them affect a version, the lowest
 upgrade that clears them, how upstream discloses and how it fuzzes.
 
-NAME is firecracker, cloud-hypervisor, libkrun, gvisor, runc, crun, bubblewrap
-or kata. VERSION is as you would paste it: a tag, a Go pseudo-version, a commit,
-or a Debian or RPM version. "installed", or the path of a binary, asks this
-machine, and counts the fixes that the distribution has backported.`,
+NAME is an engine, such as runc, gvisor or qemu; a program around one, such as
+docker; or linux. "db status" lists them. VERSION is as you would paste it: a
+tag, a Go pseudo-version, a commit, a Debian or RPM version, or what uname -r
+prints. "installed", or the path of a binary, asks this machine, and counts the
+fixes that the distribution has backported. For linux that is the running kernel.`,
 		Example: `  sandgauge engine runc@installed
   sandgauge engine runc@1.2.8 firecracker@v1.12.1_210cbac
+  sandgauge engine "linux@$(uname -r)"
   sandgauge engine gvisor --as-of 2026-05-20`,
 		ValidArgsFunction: completeEngines,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -59,8 +63,7 @@ machine, and counts the fixes that the distribution has backported.`,
 				if slices.ContainsFunc(targets, func(other report.Target) bool { return other.Name == t.Name }) {
 					continue
 				}
-				t.Checks = append(upstream.Describe(t.Engine, "Give one, as in "+t.Engine.Name+"@VERSION or "+t.Engine.Name+"@installed."), db.Judge(t.Engine, o.asOf)...)
-				assess.SetPatching(&t)
+				judgeBuild(db, &t, o.asOf)
 				gaps = append(gaps, engineGap(db, &t, strings.Contains(arg, "@")))
 				targets = append(targets, t)
 			}
@@ -88,12 +91,11 @@ func completeEngines(*cobra.Command, []string, string) ([]string, cobra.ShellCom
 // engineName returns the project's name for one that the user typed. It may be
 // an engine that sandgauge can launch and the database does not cover.
 func engineName(db *upstream.DB, typed string) (string, error) {
-	name := engine.Canonical(typed)
+	name := engine.CanonicalProgram(typed)
 	if db.Project(name) != nil || len(engine.Named(name).Binaries) > 0 {
 		return name, nil
 	}
-	return "", fmt.Errorf("unknown engine %q; did you mean %q? The database has %s",
-		typed, suggest.Nearest(name, db.Names()), strings.Join(db.Names(), ", "))
+	return "", fmt.Errorf("unknown engine %q%s", typed, cmp.Or(suggest.Hint(name, db.Names()), "; the database has "+strings.Join(db.Names(), ", ")))
 }
 
 func engineTarget(ctx context.Context, db *upstream.DB, arg string) (report.Target, error) {
@@ -112,8 +114,10 @@ func engineTarget(ctx context.Context, db *upstream.DB, arg string) (report.Targ
 	switch {
 	case versioned && build == "":
 		return t, fmt.Errorf("%q has no version after the @", arg)
+	case name == linux.Name:
+		return kernelTarget(db, t, build)
 	case build == "installed":
-		for _, binary := range engine.Named(name).Binaries {
+		for _, binary := range engine.ProgramNamed(name).Binaries {
 			if path, err := lookEngine(binary); err == nil {
 				t.Engine = installed.Identify(ctx, name, path, true)
 				return t, nil
@@ -134,6 +138,38 @@ func engineTarget(ctx context.Context, db *upstream.DB, arg string) (report.Targ
 	return t, nil
 }
 
+// kernelTarget describes a kernel by its release. That of the running one is enough
+// to read the rest from this machine.
+func kernelTarget(db *upstream.DB, t report.Target, release string) (report.Target, error) {
+	running := installed.Kernel()
+	switch {
+	case running != nil && (release == "installed" || release == running.Release):
+		if t.Linux = &running.Linux; running.Package != nil {
+			running.Package.Fixes = append(running.Package.Fixes, db.KnownToKernel(strings.Fields(running.StableFixes))...)
+		}
+		t.Linux.Parts = nil // they decide who can reach a hole, which only an audit judges
+	case release == "installed":
+		return t, fail(exitUnmeasured, errors.New("this machine does not run Linux; give a release after the @"))
+	default:
+		placed, _ := linux.Place(linux.Banner{Release: release}) // engineGap says so
+		t.Linux = &placed
+	}
+	t.Engine.Version = t.Linux.Release
+	return t, nil
+}
+
+// judgeBuild gives a target that was not launched the checks that a version decides.
+func judgeBuild(db *upstream.DB, t *report.Target, asOf report.Date) {
+	t.Checks = upstream.Describe(t.Engine, "Give one, as in "+t.Engine.Name+"@VERSION or "+t.Engine.Name+"@installed.")
+	if db.JudgesAsEngine(t.Engine.Name) {
+		t.Checks = append(t.Checks, db.Judge(t.Engine, asOf)...)
+		assess.SetPatching(t)
+	} else if t.Linux == nil {
+		t.Stack = []report.Engine{t.Engine}
+	}
+	t.Checks = append(t.Checks, db.JudgeHost(t, asOf)...)
+}
+
 // lookEngine also looks in /usr/sbin, where Debian keeps runc and a plain user's
 // PATH does not reach.
 func lookEngine(binary string) (string, error) {
@@ -151,6 +187,10 @@ func engineGap(db *upstream.DB, t *report.Target, versioned bool) error {
 	case p == nil:
 		return fmt.Errorf("%s is not in the advisory database", t.Engine.Name)
 	case !versioned:
+		return nil
+	case t.Linux != nil && t.Linux.Upstream == "":
+		return fmt.Errorf("%q is not a release of Linux; give what uname -r prints", t.Linux.Release)
+	case t.Linux != nil:
 		return nil
 	case t.Engine.Version == "":
 		return fmt.Errorf("the version of %s could not be learnt", t.Name)

@@ -91,7 +91,7 @@ func TestEngineCommand(t *testing.T) {
 	d.run("engine runc@installed"+then, 0, "runc 1.2.6,")
 	d.run("engine firecracker@installed", exitUnmeasured, "no binary of firecracker")
 
-	for _, target := range d.targets("engine qemu@7.2 runc@banana", exitUnmeasured) {
+	for _, target := range d.targets("engine linux@banana runc@banana", exitUnmeasured) {
 		if good := target.Checks.With(report.NotAffected, report.Current, report.Qualifies); good != nil {
 			t.Errorf("%s: %v", target.Name, good.Names())
 		}

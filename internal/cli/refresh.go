@@ -42,13 +42,13 @@ func (f *reportFlags) refreshed(saved *report.Report, db *upstream.DB) *report.R
 		if frozen(t) {
 			continue
 		}
-		for _, c := range db.Refresh(t, pin.Rejudge(db, *t, f.asOf)) {
+		for _, c := range db.Refresh(t, pin.Rejudge(db, *t, f.asOf), f.asOf) {
 			warnings = append(warnings, fmt.Sprintf("%s is not in this database; %s keeps its saved result.", c.Name(), t.Name))
 		}
-		if t.Driver == engineDriver || t.Driver == pin.Driver {
-			assess.SetPatching(t)
-		} else {
+		if t.Driver != engineDriver && t.Driver != pin.Driver {
 			assess.SetAnswers(t)
+		} else if db.JudgesAsEngine(t.Engine.Name) {
+			assess.SetPatching(t)
 		}
 	}
 	r := f.newReport(db.Date(), saved.Targets)
@@ -102,7 +102,8 @@ func expandOnly(pattern string, r *report.Report, db *upstream.DB) ([]report.ID,
 	if _, err := path.Match(pattern, ""); err != nil {
 		return nil, fmt.Errorf("--only: %q is not a pattern", pattern)
 	}
-	name, isCVE := report.ID(pattern).Name(), report.ID(pattern).In(catalog.CVEFamily)
+	name, isCVE := report.ID(pattern).Name(), report.ID(pattern).In(catalog.AdvisoryFamilies...)
+	// Whoever has just read of a CVE need not know in which family it is judged.
 	if advisory := db.Find(name); isCVE && advisory != nil {
 		switch {
 		case advisory.Withdrawn:
@@ -110,19 +111,20 @@ func expandOnly(pattern string, r *report.Report, db *upstream.DB) ([]report.ID,
 		case advisory.Disclosed.After(r.AsOf):
 			return nil, fail(exitUnmeasured, fmt.Errorf("%s was disclosed on %s, and the report is as of %s; use --refresh, with no --as-of", advisory.ID, advisory.Disclosed, r.AsOf))
 		}
-		return []report.ID{catalog.CVEFamily.ID(advisory.ID)}, nil
+		return []report.ID{db.Whose(name).Family().ID(advisory.ID)}, nil
 	}
 
 	var ids []report.ID
+	seen := map[report.ID]bool{}
 	add := func(id report.ID) {
-		if ok, _ := path.Match(strings.ToLower(pattern), strings.ToLower(string(id))); ok && !slices.Contains(ids, id) {
-			ids = append(ids, id)
+		if ok, _ := path.Match(strings.ToLower(pattern), strings.ToLower(string(id))); ok && !seen[id] {
+			ids, seen[id] = append(ids, id), true
 		}
 	}
 	for _, t := range r.Targets {
 		if p := db.Project(t.Engine.Name); p != nil {
 			for _, advisory := range p.Known(r.AsOf) {
-				add(catalog.CVEFamily.ID(advisory.ID))
+				add(p.Family().ID(advisory.ID))
 			}
 		}
 		for _, c := range t.Checks {
@@ -131,14 +133,19 @@ func expandOnly(pattern string, r *report.Report, db *upstream.DB) ([]report.ID,
 			}
 		}
 	}
+	if len(ids) == 0 && report.ID(pattern).In(catalog.KernelCVEFamily) { // one that affects no target has no check
+		for _, advisory := range db.Kernel().Known(r.AsOf) {
+			add(catalog.KernelCVEFamily.ID(advisory.ID))
+		}
+	}
 	if len(ids) > 0 {
 		return ids, nil
 	}
 	if isCVE && strings.ContainsAny(name, "*?[") {
 		return nil, fail(exitUnmeasured, fmt.Errorf("no advisory of these targets' engines matches %q, which says nothing of their safety", name))
 	} else if isCVE {
-		return nil, fail(exitUnmeasured, fmt.Errorf("%q is not in the advisory database of %s, so no target can be cleared of it; "+
-			"run sandgauge db update, or write an advisory of your own (see sandgauge db import --help)", name, db.Date()))
+		return nil, fail(exitUnmeasured, fmt.Errorf("%q is not in the advisory database, so no target can be cleared of it; "+
+			"run sandgauge db update, or write an advisory of your own (see sandgauge db import --help)", name))
 	}
 	var known []report.ID
 	for _, entry := range catalog.All() {

@@ -78,14 +78,18 @@ var All = []Engine{
 		Binaries: []string{"bwrap"}, Packages: []string{"bubblewrap"}, TreeFile: "bubblewrap.c",
 	},
 	{
+		Name: "firejail", Class: report.Container, Programs: []string{"firejail"}, Marks: []string{"/run/|firejail/mnt"},
+		Binaries: []string{"firejail"}, Packages: []string{"firejail"}, TreeFile: "src/firejail/main.c",
+	},
+	{
 		Name: GVisor, Class: report.UserspaceKernel, Target: "runsc", Aliases: []string{"runsc", "golang-gvisor-gvisor"}, ClassWords: []string{"gvisor", "runsc"},
 		Programs: []string{"runsc", "gvisor_sentry*"}, Marks: []string{"gvisor.dev/gvisor|/runsc/boot"}, Filters: func([]string) bool { return true },
 		Binaries: []string{"runsc", "gvisor_sentry"}, Packages: []string{"runsc"}, Sources: []string{"golang-gvisor-gvisor"},
 		Modules: []string{"gvisor.dev/gvisor"}, Stamped: true, TreeFile: "go.mod", TreeText: "module gvisor.dev/gvisor\n",
 	},
 	{
-		Name: "qemu", Class: report.MicroVM, Programs: []string{"qemu-system-*", "qemu-kvm"}, Marks: []string{"QEMU emulator| version"}, Filters: qemuSandboxed,
-		Binaries: []string{"qemu-system-x86_64", "qemu-system-aarch64", "qemu-kvm"}, Packages: []string{"qemu-system-x86", "qemu-system-arm"}, Uncovered: true,
+		Name: QEMU, Class: report.MicroVM, Aliases: []string{"qemu-kvm"}, Programs: []string{"qemu-system-*", "qemu-kvm"}, Marks: []string{"QEMU emulator| version"}, Filters: qemuSandboxed,
+		Binaries: []string{"qemu-system-x86_64", "qemu-system-aarch64", "qemu-kvm"}, Packages: []string{"qemu-system-x86", "qemu-system-arm"}, Sources: []string{"qemu"},
 	},
 	{
 		Name: "firecracker", Class: report.MicroVM, ClassWords: []string{"firecracker", "fc"},

@@ -54,6 +54,9 @@ func inspect(t Task, role evidence.Role, tids []int) (evidence.Process, error) {
 		p.Root, _ = rawfile.Stat(procPath(t.PID, "root/"))
 		readLimits(&p)
 	}
+	if role == evidence.Mediator {
+		p.Handles = handles(t.PID)
+	}
 	if role == evidence.Workload {
 		p.MountInfo = t.MountTable()
 		if mayMakeDevices(p) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,20 +16,41 @@ import (
 // Database writes the state of the advisory database.
 func Database(w io.Writer, s upstream.Status, opt Options) error {
 	p := &Page{Colour: opt.Colour}
-	p.Paragraph("", fmt.Sprintf("Advisories of %s, %s old. %s", s.Date, prose.Count(strconv.Itoa(s.AgeDays), "day"), s.Caveat))
+	p.Paragraph("", fmt.Sprintf("The oldest engine's advisories are of %s, %s old. %s", s.Date, prose.Count(strconv.Itoa(s.AgeDays), "day"), s.Caveat))
 	p.Paragraph("File: ", cmp.Or(s.File, "none yet; this is the built-in database"))
 	p.Blank()
-	widths := []int{18, 12, 18, 10, 22}
-	p.Row(widths, Cell{}, Cell{"Advisories", Strong}, Cell{"Imported records", Strong}, Cell{"Releases", Strong}, Cell{"Complete up to", Strong})
+	widths := []int{26, 12, 12, 9, 21}
+	p.Row(widths, Cell{}, Cell{"Advisories", Strong}, Cell{"Read up to", Strong}, Cell{"Records", Strong}, Cell{"Releases, up to", Strong})
 	for _, e := range s.Engines {
-		p.Row(widths, Cell{Text: e.Name}, Cell{Text: strconv.Itoa(len(e.Advisories))}, Cell{Text: strconv.Itoa(e.Records)},
-			Cell{Text: strconv.Itoa(e.Releases)}, Cell{Text: e.ReleasesAsOf.String()})
+		count, releases := strconv.Itoa(len(e.Advisories)), ""
+		if e.Selection {
+			count += "*"
+		}
+		if e.Releases > 0 {
+			releases = fmt.Sprintf("%d, %s", e.Releases, e.ReleasesAsOf)
+		}
+		p.Row(widths, Cell{Text: e.Name}, Cell{Text: count}, Cell{Text: e.Date.String()}, Cell{Text: strconv.Itoa(e.Records)}, Cell{Text: releases})
+	}
+	p.Paragraph("", "* A selection, and not all that there are.")
+	for _, e := range s.Engines {
+		var ahead []string
+		for _, source := range slices.Sorted(maps.Keys(e.Sources)) {
+			if day := e.Sources[source]; day.After(e.Date) {
+				ahead = append(ahead, source+" up to "+day.String())
+			}
+		}
+		if len(ahead) > 0 {
+			p.Paragraph("", "For "+e.Name+", some sources were read further: "+prose.List(ahead)+".")
+		}
 	}
 	p.standings("Yours", s, func(a upstream.Standing) []string {
 		return when(a.Own || a.ClassSource == upstream.FromUser, classAndRange(a))
 	})
 	p.standings("Unclassified: each widens the Escape count until you class it", s, func(a upstream.Standing) []string {
-		return when(a.Class == upstream.Unclassified, classAndRange(a))
+		return when(a.Class == upstream.Unclassified && !a.Unreviewed, classAndRange(a))
+	})
+	p.standings("Holes of the kernel that are unknown until you name the feature they need", s, func(a upstream.Standing) []string {
+		return when(a.Unreviewed, "an advisory with its id and feature settles it")
 	})
 	p.standings("Known only through third parties: unknown until a record confirms them", s, func(a upstream.Standing) []string {
 		return when(a.Unconfirmed, classAndRange(a))
@@ -99,7 +121,7 @@ func Imported(w io.Writer, im Import) error {
 	})
 	p.Blank()
 	p.Paragraph("", strings.Join(append(when(unclassified, "To class an advisory, import a .yaml file with its id and class."),
-		fmt.Sprintf("The database, of %s, is in %s", im.After.Date, im.File)), " "))
+		fmt.Sprintf("The database is in %s", im.File)), " "))
 	_, err := p.WriteTo(w)
 	return err
 }

@@ -65,6 +65,9 @@ func (p *Page) amount(label string, c report.Check) {
 // Engines writes the CVE history, cadence and fuzzing of each build.
 func Engines(w io.Writer, r *report.Report, opt Options) error {
 	return desk(w, r, opt, func(p *Page, t report.Target) {
+		if p.program(t) {
+			return
+		}
 		tier := t.Checks.Get(catalog.FuzzingTier)
 		if tier.Result == report.Unmeasured {
 			p.Paragraph("? ", tier.Reason)
@@ -170,6 +173,9 @@ func (p *Page) advisories(title string, cves report.Checks, reasons bool) {
 		disclosed, fix := "undated", ""
 		if !a.Disclosed.IsZero() {
 			disclosed = a.Disclosed.String()
+		}
+		if !a.Exploited.IsZero() {
+			class = "exploited"
 		}
 		if a.FixedIn != "" {
 			fix = "fixed in " + a.FixedIn

@@ -13,7 +13,7 @@ import (
 )
 
 // Only writes a report check by check, with the targets under each. Those that
-// an advisory does not affect are only counted, unless Verbose is set.
+// an advisory does not affect, or that cannot reach it, are only counted, unless Verbose is set.
 func Only(w io.Writer, r *report.Report, opt Options) error {
 	p := &Page{Colour: opt.Colour}
 	p.Header(r)
@@ -37,13 +37,17 @@ func Only(w io.Writer, r *report.Report, opt Options) error {
 			}
 		}
 		for _, t := range r.Targets {
-			if c := t.Checks.Get(id); c.Result != report.NotAffected || opt.Verbose {
+			if c := t.Checks.Get(id); c.Result != report.NotAffected && c.Result != report.Unreachable || opt.Verbose {
 				p.onlyRow(t, c)
 			}
 		}
-		if id.In(catalog.CVEFamily) {
-			p.Paragraph("", fmt.Sprintf("Of %s: %d affected, %d unknown, %d not affected.", prose.Count(fmt.Sprint(len(r.Targets)), "target"),
-				tally[report.Affected], tally[report.Unknown]+tally[report.Unmeasured], tally[report.NotAffected]))
+		if id.In(catalog.AdvisoryFamilies...) {
+			spared := fmt.Sprintf("%d not affected", tally[report.NotAffected])
+			if id.In(catalog.KernelCVEFamily) {
+				spared = fmt.Sprintf("%d unreachable, %s", tally[report.Unreachable], spared)
+			}
+			p.Paragraph("", fmt.Sprintf("Of %s: %d affected, %d unknown, %s.", prose.Count(len(r.Targets), "target"),
+				tally[report.Affected], tally[report.Unknown]+tally[report.Unmeasured], spared))
 		}
 	}
 	_, err := p.WriteTo(w)
@@ -56,7 +60,7 @@ func (p *Page) onlyRow(t report.Target, c report.Check) {
 		result = cmp.Or(c.Text(), Amount(c))
 	}
 	p.Row([]int{14, 36, Width - 50}, Cell{result, ToneOf(c)}, Cell{Text: t.Name}, Cell{Text: t.Engine.Name + " " + t.Engine.Version})
-	if c.Result == report.Affected {
+	if c.Result == report.Affected && c.ID.In(catalog.CVEFamily) {
 		c.Reason = "" // the advisory's range, which is the same for all
 	}
 	if text := strings.TrimSpace(c.Reason + " " + c.Remedy); text != "" {

@@ -11,8 +11,8 @@ import (
 	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 )
 
-// cveRecord follows https://cveproject.github.io/cve-schema/. Only the issuer's
-// container is read: the others list every product that links the flawed code.
+// cveRecord follows https://cveproject.github.io/cve-schema/. Products are read
+// only from the issuer's container: the others list all that link the flawed code.
 type cveRecord struct {
 	Metadata struct {
 		CVEID, State               string
@@ -26,13 +26,21 @@ type cveRecord struct {
 			Affected     []cveProduct
 			References   []reference
 		}
+		ADP []struct {
+			Metrics []struct {
+				Other struct {
+					Type    string
+					Content json.RawMessage
+				}
+			}
+		}
 	}
 }
 
 type cveProduct struct {
-	Product, PackageName, Repo, CollectionURL, DefaultStatus string
-	CPEs                                                     []string
-	Versions                                                 []struct {
+	Vendor, Product, PackageName, Repo, CollectionURL, DefaultStatus string
+	CPEs                                                             []string
+	Versions                                                         []struct {
 		Version, Status, LessThan, LessThanOrEqual, VersionType string
 		Changes                                                 []struct{ At, Status string }
 	}
@@ -67,6 +75,9 @@ func fromCVE(db *upstream.DB, data []byte) (found, error) {
 	if base.Withdrawn {
 		return knowing(db, base), nil
 	}
+	if records := kernelRecord(db, base, &in); records != nil {
+		return records, nil
+	}
 	c := collect(base)
 	c.products(db, cna.Affected)
 	if len(c.byEngine) == 0 {
@@ -97,7 +108,7 @@ func (c *collector) products(db *upstream.DB, products []cveProduct) {
 // distribution also lists the engine's package for a flaw in a library.
 func (c *collector) unnamed(db *upstream.DB, title string, products []cveProduct, references []reference) {
 	subject, _, _ := strings.Cut(title, ":")
-	pointed := []*upstream.Project{db.Project(subject)}
+	pointed := []*upstream.Project{named(db, subject)}
 	for _, ref := range references {
 		pointed = append(pointed, named(db, ref.URL))
 	}

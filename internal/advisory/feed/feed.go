@@ -1,6 +1,6 @@
 // Package feed reads advisories in the formats that others publish (OSV, CVE 5,
-// NVD 2.0, GitHub's repository advisories) and in the user's own, and adds
-// those about a covered engine to the database.
+// NVD 2.0, GitHub's advisories, CISA's KEV, Red Hat's CVEs) and in the user's own,
+// and adds those about a covered program to the database.
 package feed
 
 import (
@@ -29,6 +29,10 @@ type Importer struct {
 	// Read counts well-formed records, Relevant those of them that are about a
 	// covered engine, and Changed those that the database did not hold yet.
 	Read, Relevant, Changed, Skipped int
+
+	// passedOver is set once a record was about nothing known, and again if a flaw
+	// of the kernel has since become one to follow.
+	passedOver, again bool
 }
 
 func (im *Importer) skip(where string, err error) {
@@ -56,6 +60,9 @@ func (im *Importer) Document(where string, data []byte) {
 		Engines          []struct{}        `json:"engines"`
 		Engine           json.RawMessage   `json:"engine"`
 		Class            json.RawMessage   `json:"class"`
+		KEV              string            `json:"cveID"`
+		RedHatFixed      []struct{}        `json:"affected_release"`
+		RedHatUnfixed    []struct{}        `json:"package_state"`
 	}
 	err := json.Unmarshal(data, &shape)
 	var records found
@@ -68,6 +75,10 @@ func (im *Importer) Document(where string, data []byte) {
 		err = errors.New("this looks like an advisory of your own; name its file .yaml")
 	case shape.CVEMetadata != nil || shape.DataType != "":
 		records, err = fromCVE(im.DB, data)
+	case shape.KEV != "":
+		records, err = fromKEV(im.DB, data)
+	case shape.RedHatFixed != nil || shape.RedHatUnfixed != nil:
+		records, err = fromRedHat(im.DB, data)
 	case shape.GHSA != "":
 		records, err = fromGitHub(im.DB, nil, data)
 	case shape.SourceIdentifier != "":
@@ -85,6 +96,7 @@ func (im *Importer) Document(where string, data []byte) {
 		err = errors.New("not an OSV, CVE 5, NVD or GitHub record: it has no id")
 	}
 	im.put(where, records, err)
+	im.passedOver = im.passedOver || len(records) == 0 && shape.KEV == ""
 }
 
 // RepositoryAdvisory imports one of the GitHub advisories of p's repository.
@@ -106,6 +118,12 @@ func (im *Importer) put(where string, records found, err error) {
 	im.Read++
 	changed := false
 	for p, list := range records {
+		r, known := list[0], p.Knows(list[0].ID)
+		if !known && r.Kind != upstream.FromUser && !r.Disclosed.IsZero() && p.SelectedSince.After(r.Disclosed) {
+			delete(records, p)
+			continue
+		}
+		im.again = im.again || im.passedOver && !known && p.Kind == upstream.OfKernel && r.Kind != upstream.FromCVE
 		changed = p.Put(list...) || changed
 	}
 	if len(records) > 0 {
@@ -122,8 +140,8 @@ func (im *Importer) database(data []byte) error {
 		return err
 	}
 	// One day's grace, for a machine whose clock or time zone is behind.
-	if other.Updated.DaysSince(im.Today) > 1 && other.Updated.After(im.DB.Updated) {
-		return fmt.Errorf("the database is dated %s, in the future", other.Updated)
+	if day := other.Latest(); day.DaysSince(im.Today) > 1 && day.After(im.DB.Latest()) {
+		return fmt.Errorf("the database is dated %s, in the future", day)
 	}
 	im.DB.Absorb(other)
 	im.Relevant++
@@ -186,10 +204,12 @@ func summary(text string) string {
 var cvePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`CVE-\d{4}-\d{4,}$`) })
 
 // named returns the engine that a product name, module path or repository
-// address stands for, or nil.
+// address stands for, or nil. The kernel's records are read in a way of their own.
 func named(db *upstream.DB, name string) *upstream.Project {
-	if p := db.Project(name); p != nil || !strings.Contains(name, "/") {
+	if p := db.Project(name); p != nil && p.Kind != upstream.OfKernel {
 		return p
+	} else if !strings.Contains(name, "/") {
+		return nil
 	}
 	path := strings.ToLower(strings.TrimSpace(name))
 	if _, rest, ok := strings.Cut(path, "://"); ok {
@@ -197,10 +217,10 @@ func named(db *upstream.DB, name string) *upstream.Project {
 	}
 	path = strings.TrimSuffix(path, ".git") + "/"
 	for _, p := range db.Engines {
-		for _, prefix := range append([]string{"github.com/" + p.Repository}, engine.Named(p.Name).Modules...) {
-			if strings.HasPrefix(path, prefix+"/") {
-				return p
-			}
+		under := func(prefix string) bool { return strings.HasPrefix(path, strings.ToLower(prefix)+"/") }
+		if slices.ContainsFunc(engine.ProgramNamed(p.Name).Modules, under) ||
+			slices.ContainsFunc(p.Repositories(), func(repository string) bool { return under("github.com/" + repository) }) {
+			return p
 		}
 	}
 	return nil
@@ -211,8 +231,7 @@ func named(db *upstream.DB, name string) *upstream.Project {
 func knowing(db *upstream.DB, r upstream.Record) found {
 	records := found{}
 	for _, p := range db.Engines {
-		if slices.ContainsFunc(p.Advisories, func(a upstream.Advisory) bool { return a.Is(r.ID) }) ||
-			slices.ContainsFunc(p.Records, func(old upstream.Record) bool { return old.Is(r.ID) }) {
+		if p.Knows(r.ID) {
 			records[p] = []upstream.Record{r}
 		}
 	}

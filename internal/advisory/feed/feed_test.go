@@ -27,7 +27,7 @@ func newRig(t testing.TB) *rig {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &rig{Importer: &Importer{DB: db, Today: db.Date()}}
+	r := &rig{Importer: &Importer{DB: db, Today: db.Reviewed}}
 	r.Skip = func(where string, err error) { r.skipped = append(r.skipped, filepath.Base(where)+": "+err.Error()) }
 	return r
 }
@@ -179,7 +179,7 @@ func TestNewRecordWidensEscapesUntilClassed(t *testing.T) {
 		osvText("GHSA-aaaa-bbbb-cccc", `"aliases":["CVE-2026-200001"],`, upTo152))
 	checks := r.judge(t, "runc@1.5.1")
 	c := checks.Get("cve/CVE-2026-200001")
-	if low, high := checks.Get("history/escape").Bounds(); low != before || high != before+1 || len(checks.With(yes)) != 1 {
+	if low, high := checks.Get("history/escape").Bounds(); low != before || high != before+1 || c.Result != yes {
 		t.Errorf("%d to %d escapes and %v, after %d and one new flaw", low, high, checks.With(yes).Names(), before)
 	}
 	if a := c.Advisory; a.Class != upstream.Unclassified || a.Disclosed.String() != "2026-12-01" || len(a.Aliases) != 2 {
@@ -260,7 +260,7 @@ func TestDistributionDecidesOverChangelog(t *testing.T) {
 	e := report.Engine{Name: "runc", Version: "1.1.5", Package: &report.Package{
 		Format: version.Deb, Name: "runc", Version: "1.1.5+ds1-1+deb12u1", Distribution: "debian:12", Changelog: true, Fixes: []string{"CVE-2024-21626"}}}
 	r := newRig(t).add(t, debian(`{"fixed":"1.1.5+ds1-1+deb12u2"}`, ""))
-	if c := r.resolved(t).Judge(e, r.Today).Get("cve/CVE-2024-21626"); c.Result != yes || !strings.Contains(c.Remedy, "deb12u2") {
+	if c := r.resolved(t).Judge(e, r.Today).Get("cve/CVE-2024-21626"); c.Result != yes || !strings.Contains(c.Reason, "deb12u2") {
 		t.Errorf("the changelog's fix was incomplete, yet: %+v", c)
 	}
 	e.Package.Fixes = nil
@@ -279,7 +279,7 @@ func TestOwnAdvisory(t *testing.T) {
 	}
 	r.expect(t, "CVE-2026-200005", results{"crun@1.29.1": yes, "crun@1.30": no})
 	r.expect(t, "CVE-2026-200006", results{"runc@1.2.9": no, "runc@1.4.3": yes, "runc@1.3.6-0ubuntu1~24.04.1": yes, "runc@1.3.6-0ubuntu1~22.04.1": unknown})
-	if c := r.judge(t, "runc@1.4.3").Get("cadence/verdict"); c.Remedy != "Upgrade to 1.4.4." {
+	if c := r.judge(t, "runc@1.4.3").Get("cadence/verdict"); c.Remedy != "Upgrade to 1.4.5." {
 		t.Errorf("%+v", c)
 	}
 }
@@ -291,7 +291,7 @@ func TestBadOwnAdvisory(t *testing.T) {
 		"just words":                         "f:1: an advisory is a set of keys",
 		"engine: runc":                       "f:1: id: missing",
 		"id: CVE-2026-200007\nclass: Escape": "f:1: engine: missing",
-		"id: CVE-2026-200007\nengine: qemu":  `f:2: engine: "qemu" is none of`,
+		"id: CVE-2026-200007\nengine: youki": `f:2: engine: "youki" is none of`,
 		start:                                `needs "fixed" or "affected"`,
 		start + "fixd: 1.3.7":                `f:3: unknown key "fixd"; did you mean "fixed"?`,
 		start + "fixed: soon":                `f:3: fixed: "soon" is not a release number`,
@@ -322,7 +322,7 @@ func FuzzImport(f *testing.F) {
 	// A small database keeps a run short.
 	small := newRig(f).DB
 	for _, p := range small.Engines {
-		p.Advisories, p.Records, p.Releases = p.Advisories[:min(1, len(p.Advisories))], nil, p.Releases[len(p.Releases)-2:]
+		p.Advisories, p.Records, p.Releases = p.Advisories[:min(1, len(p.Advisories))], nil, p.Releases[max(0, len(p.Releases)-2):]
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		r := &rig{Importer: &Importer{DB: small.Clone(), Today: small.Date(), Skip: func(string, error) {}}}

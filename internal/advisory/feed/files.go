@@ -28,6 +28,27 @@ const (
 
 var errTooLarge = fmt.Errorf("a record is larger than the limit of %d MiB", maxRecord>>20)
 
+// Paths imports each path. If a flaw of the kernel becomes one to follow after its
+// record may have been passed over, all are read once more, so that their order
+// does not matter.
+func (im *Importer) Paths(ctx context.Context, paths []string) error {
+	for _, path := range paths {
+		if err := im.Path(ctx, path); err != nil {
+			return err
+		}
+	}
+	second := &Importer{DB: im.DB, Today: im.Today}
+	for _, path := range paths {
+		if info, err := os.Stat(path); im.again && err == nil && (info.IsDir() || info.Mode().IsRegular()) {
+			if err := second.Path(ctx, path); err != nil {
+				return err
+			}
+		}
+	}
+	im.Relevant, im.Changed = max(im.Relevant, second.Relevant), min(im.Changed+second.Changed, max(im.Relevant, second.Relevant))
+	return nil
+}
+
 // Path imports a file, a zip archive, or every .json, .jsonl, .zip and .yaml
 // file under a folder. Memory does not grow with the number of records that
 // are about other software. A bad record is skipped; the error is for a path

@@ -13,6 +13,7 @@ import (
 // nvdRecord is the "cve" object of NVD's CVE API 2.0.
 type nvdRecord struct {
 	ID, VulnStatus          string
+	SourceIdentifier        string
 	Published, LastModified stamp
 	Descriptions            descriptions
 	References              []reference
@@ -21,7 +22,11 @@ type nvdRecord struct {
 		AffectedData []cveProduct
 	}
 	Configurations []struct {
-		Nodes []struct{ CPEMatch []cpeMatch }
+		Negate bool
+		Nodes  []struct {
+			Negate   bool
+			CPEMatch []cpeMatch
+		}
 	}
 }
 
@@ -50,15 +55,19 @@ func fromNVD(db *upstream.DB, data []byte) (found, error) {
 	for _, configuration := range in.Configurations {
 		for _, node := range configuration.Nodes {
 			for _, match := range node.CPEMatch {
-				c.cpe(db, match)
+				if node.Negate == configuration.Negate { // else it lists what is not affected
+					c.cpe(db, match)
+				}
 			}
 		}
 	}
 	// Until NVD has analysed a record, which can take months, it has only what
 	// the issuer wrote.
 	var products []cveProduct
-	if len(in.Affected) > 0 {
-		products = in.Affected[0].AffectedData
+	for i, a := range in.Affected {
+		if i == 0 || a.Source == in.SourceIdentifier {
+			products = a.AffectedData
+		}
 	}
 	if len(c.byEngine) == 0 {
 		c.products(db, products)
@@ -79,7 +88,7 @@ func (c *collector) cpe(db *upstream.DB, m cpeMatch) {
 		return
 	}
 	vendor, product, v, update := parts[3], parts[4], parts[5], parts[6]
-	p := db.Project(cmp.Or(engine.Find(func(e engine.Engine) bool { return e.Vendor != "" && e.Vendor == vendor }).Name, product))
+	p := named(db, cmp.Or(engine.Find(func(e engine.Engine) bool { return e.Vendor != "" && e.Vendor == vendor }).Name, product))
 	switch {
 	case p == nil:
 	case open(v):

@@ -60,7 +60,12 @@ func fromOSV(db *upstream.DB, data []byte) (found, error) {
 
 	c := collect(base)
 	backports := map[*upstream.Project][]upstream.Backport{}
+	var kernels []upstream.Backport
 	for _, affected := range in.Affected {
+		if b, ok := kernelBackport(&in, affected); ok {
+			kernels = append(kernels, b)
+			continue
+		}
 		p := named(db, affected.Package.Name)
 		if id, format := distribution(affected.Package.Ecosystem); id != "" {
 			if p != nil {
@@ -86,6 +91,12 @@ func fromOSV(db *upstream.DB, data []byte) (found, error) {
 			r[0].Backports = list
 		} else if each := in.perCVE(list); each != nil {
 			records[p] = each
+		}
+	}
+	if kernels != nil {
+		followed := slices.DeleteFunc(in.perCVE(slices.Compact(kernels)), func(r upstream.Record) bool { return !db.Kernel().Knows(r.ID) })
+		if len(followed) > 0 {
+			records[db.Kernel()] = followed
 		}
 	}
 	if len(records) == 0 && base.Withdrawn {
@@ -166,14 +177,13 @@ func distribution(ecosystem string) (id, format string) {
 
 func (a osvAffected) backports(in *osvRecord, id, format string) []upstream.Backport {
 	var specific struct {
-		Urgency  string
 		Binaries []struct {
 			Name string `json:"binary_name"`
 		}
 	}
 	_ = json.Unmarshal(a.Specific, &specific) // any other shape says nothing that is needed
 	name := a.Package.Name
-	if e := engine.Named(engine.Canonical(name)); e.Sources != nil {
+	if e := engine.ProgramNamed(engine.CanonicalProgram(name)); e.Sources != nil {
 		name = e.Packages[0]
 	}
 	// Ubuntu has a source package "runc" that builds only the Go library.
@@ -184,14 +194,22 @@ func (a osvAffected) backports(in *osvRecord, id, format string) []upstream.Back
 	if !ships {
 		return nil
 	}
+	return []upstream.Backport{a.backport(in, id, format, name)}
+}
+
+func (a osvAffected) backport(in *osvRecord, id, format, name string) upstream.Backport {
 	b := upstream.Backport{Distribution: id, Format: format, Package: name, Record: in.ID, Date: earliest(in.Published)}
 	for _, r := range a.Ranges {
 		for _, e := range r.Events {
 			b.Fixed = cmp.Or(summary(e.Fixed), b.Fixed)
 		}
 	}
-	b.WontFix = b.Fixed == "" && specific.Urgency == "end-of-life"
-	return []upstream.Backport{b}
+	if b.Fixed == "" {
+		var specific struct{ Urgency string }
+		_ = json.Unmarshal(a.Specific, &specific)
+		b.WontFix = specific.Urgency == "end-of-life"
+	}
+	return b
 }
 
 // perCVE returns a record for each CVE that a distribution's advisory is about.

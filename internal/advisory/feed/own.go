@@ -2,6 +2,7 @@ package feed
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,12 +12,14 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/sandgauge/sandgauge/internal/engine/linux"
 	"github.com/sandgauge/sandgauge/internal/engine/version"
 	"github.com/sandgauge/sandgauge/internal/files/userfile"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 	"github.com/sandgauge/sandgauge/internal/text/plaintext"
 	"github.com/sandgauge/sandgauge/internal/text/suggest"
+	"github.com/sandgauge/sandgauge/internal/text/yamlfile"
 )
 
 // maxOwnFile bounds a file of the user's own advisories.
@@ -35,6 +38,7 @@ func (im *Importer) OwnFile(path string) error {
 
 func (im *Importer) own(path string, data []byte) error {
 	var entries []*ownEntry
+	given := map[[2]string]bool{}
 	for decoder := yaml.NewDecoder(bytes.NewReader(plaintext.Clean(data))); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -42,15 +46,19 @@ func (im *Importer) own(path string, data []byte) error {
 		} else if err != nil {
 			return fmt.Errorf("%s: %s%s", path, strings.TrimPrefix(err.Error(), "yaml: "), quotingHint(data))
 		}
+		if err := yamlfile.CheckAliases(&document); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
 		for _, node := range flatten(document.Content[0]) {
 			e := &ownEntry{db: im.DB, today: im.Today}
 			if line, err := e.read(node); err != nil {
 				return fmt.Errorf("%s:%d: %w", path, line, err)
 			}
-			if slices.ContainsFunc(entries, func(other *ownEntry) bool { return other.project == e.project && other.ID == e.ID }) {
+			key := [2]string{e.project.Name, e.ID}
+			if given[key] {
 				return fmt.Errorf("%s:%d: %s is given twice", path, node.Line, e.ID)
 			}
-			entries = append(entries, e)
+			entries, given[key] = append(entries, e), true
 		}
 	}
 	if len(entries) == 0 {
@@ -89,6 +97,9 @@ type ownEntry struct {
 	db      *upstream.DB
 	today   report.Date
 	project *upstream.Project
+	// introduced and devices are the values of keys that only some engines take.
+	introduced []version.Version
+	devices    []string
 	upstream.Advisory
 }
 
@@ -99,15 +110,22 @@ type ownKey struct {
 }
 
 var ownKeys = map[string]ownKey{
-	"id":        {false, func(e *ownEntry, s string) error { e.ID = canonicalID(s); return e.Validate() }},
-	"aliases":   {true, (*ownEntry).addAliases},
-	"summary":   {false, func(e *ownEntry, s string) error { e.Summary = summary(s); return nil }},
-	"engine":    {false, (*ownEntry).setEngine},
-	"class":     {false, func(e *ownEntry, s string) (err error) { e.Class, err = oneOf(s, upstream.Classes); return err }},
-	"extent":    {false, func(e *ownEntry, s string) (err error) { e.Extent, err = oneOf(s, upstream.Extents); return err }},
-	"disclosed": {false, (*ownEntry).setDisclosed},
-	"affected":  {true, (*ownEntry).addAffected},
-	"fixed":     {true, (*ownEntry).addFixed},
+	"id":         {false, func(e *ownEntry, s string) error { e.ID = canonicalID(s); return e.Validate() }},
+	"aliases":    {true, (*ownEntry).addAliases},
+	"summary":    {false, func(e *ownEntry, s string) error { e.Summary = summary(s); return nil }},
+	"engine":     {false, (*ownEntry).setEngine},
+	"class":      {false, func(e *ownEntry, s string) (err error) { e.Class, err = oneOf(s, upstream.Classes); return err }},
+	"extent":     {false, func(e *ownEntry, s string) (err error) { e.Extent, err = oneOf(s, upstream.Extents); return err }},
+	"disclosed":  {false, (*ownEntry).setDisclosed},
+	"affected":   {true, (*ownEntry).addAffected},
+	"fixed":      {true, (*ownEntry).addFixed},
+	"introduced": {true, (*ownEntry).addIntroduced},
+	"feature":    {true, (*ownEntry).addFeatures},
+	"syscall":    {true, (*ownEntry).addCalls},
+	"device": {true, func(e *ownEntry, s string) error {
+		e.devices = append(e.devices, words(strings.ToLower(s))...)
+		return nil
+	}},
 	"wont-fix":  {true, (*ownEntry).addWontFix},
 	"withdrawn": {false, (*ownEntry).setWithdrawn},
 }
@@ -122,7 +140,7 @@ func (e *ownEntry) read(node *yaml.Node) (line int, err error) {
 		name := pair[0].Value
 		key, ok := ownKeys[name]
 		if !ok {
-			return pair[0].Line, fmt.Errorf("unknown key %.40q; did you mean %q?", name, nearestKey(name))
+			return pair[0].Line, fmt.Errorf("unknown key %.40q%s", name, keyHint(name))
 		}
 		values := flatten(pair[1])
 		if seen[name] || len(values) > 1 && !key.list {
@@ -142,11 +160,9 @@ func (e *ownEntry) read(node *yaml.Node) (line int, err error) {
 	return node.Line, e.complete()
 }
 
-func nearestKey(name string) string {
-	if name == "published" || name == "date" {
-		return "disclosed"
-	}
-	return suggest.Nearest(name, slices.Sorted(maps.Keys(ownKeys)))
+func keyHint(name string) string {
+	meant := map[string]string{"published": "disclosed", "date": "disclosed", "needs": "feature", "call": "syscall"}[name]
+	return suggest.Hint(cmp.Or(meant, name), slices.Sorted(maps.Keys(ownKeys)))
 }
 
 func (e *ownEntry) complete() error {
@@ -163,7 +179,10 @@ func (e *ownEntry) complete() error {
 	if e.Extent != "" && e.Class != report.ClassEscape {
 		return errors.New("extent: only for class Escape")
 	}
-	bounds := slices.Clone(e.Fixed)
+	if err := e.checkConditions(); err != nil {
+		return err
+	}
+	bounds := slices.Concat(e.Fixed, e.introduced)
 	for _, r := range e.Affected {
 		bounds = append(bounds, r.Low, r.High)
 		if r.BelowHigh && !slices.ContainsFunc(e.Fixed, r.High.Equal) {
@@ -175,13 +194,17 @@ func (e *ownEntry) complete() error {
 			return fmt.Errorf("%s is not how %s numbers its releases", v, e.project.Name)
 		}
 	}
-	if len(bounds) == 0 && holders[e.project] == nil && !e.Withdrawn {
+	if len(bounds) == 0 && holders[e.project] == nil && !e.Withdrawn && !e.vendorFixed() {
 		return fmt.Errorf(`%s is new to the database, so it needs "fixed" or "affected" ("*" for every version)`, e.ID)
 	}
-	if len(e.Affected) == 0 && len(e.Fixed) > 0 {
-		e.Affected = version.Ranges{{}}
+	if len(e.introduced) > 0 || len(e.Affected) == 0 && len(e.Fixed) > 0 {
+		e.Affected = append(e.Affected, linux.Since(e.introduced)...)
 	}
-	e.Affected = e.Affected.Without(e.Fixed)
+	if e.project.Kind == upstream.OfKernel {
+		e.Affected, e.Unsure = linux.Unfixed(e.Affected, e.Fixed)
+	} else {
+		e.Affected = e.Affected.Without(e.Fixed)
+	}
 	if len(bounds) > 0 && len(e.Affected) == 0 {
 		return errors.New("affected: holds nothing but fixed versions")
 	}
@@ -252,11 +275,11 @@ func (e *ownEntry) addAffected(text string) error {
 
 func (e *ownEntry) addFixed(text string) error {
 	for _, word := range words(text) {
-		v, err := version.Parse(word)
-		if err != nil {
+		if v, err := version.Parse(word); err == nil {
+			e.Fixed = append(e.Fixed, v)
+		} else if !e.addFixedKernel(word) {
 			return err
 		}
-		e.Fixed = append(e.Fixed, v)
 	}
 	return nil
 }

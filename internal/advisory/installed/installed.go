@@ -8,6 +8,7 @@ import (
 	"debug/buildinfo"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,12 +36,16 @@ func Identify(ctx context.Context, name, exePath string, mayRun bool) report.Eng
 type system struct{ root string }
 
 func (s system) identify(ctx context.Context, name, exePath string, mayRun bool) report.Engine {
-	known := engine.Named(name)
+	program := engine.ProgramNamed(name)
+	known := program.Engine
 	e := report.Engine{Name: name, Class: known.Class}
 	// A library such as libkrun has no binary: the program that links it has a
 	// version of its own.
 	if exePath == "" || len(known.Binaries) == 0 {
 		return e
+	}
+	if text := NPMVersion(name, exePath); text != "" {
+		return Named(name, text)
 	}
 	pkg := s.debPackage(known, exePath)
 	if pkg == nil {
@@ -50,7 +55,7 @@ func (s system) identify(ctx context.Context, name, exePath string, mayRun bool)
 		if b, err := version.ParseBuild(pkg.Version); err == nil {
 			e.Version = upstreamText(b)
 			// With no revision it is upstream's own package, as gVisor's is.
-			if b.Package != nil {
+			if b.Package != nil && !slices.Contains(program.Own, pkg.Name) {
 				pkg.Distribution = s.distribution()
 				e.Package = pkg
 			}

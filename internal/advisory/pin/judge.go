@@ -58,6 +58,7 @@ func (h *History) Judge(db *upstream.DB, asOf report.Date) report.Target {
 	}
 	t.Checks = slices.Concat(upstream.Describe(t.Engine, cmp.Or(h.Pin.Why, value.Reason)), Rejudge(db, t, asOf), t.Checks)
 
+	t.Checks = append(t.Checks, db.JudgeHost(&t, asOf)...)
 	for _, note := range append([]string{h.Cut, h.Caveat, unlisted}, h.Warnings...) {
 		if note != "" {
 			t.Notes = append(t.Notes, note)

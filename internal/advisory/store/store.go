@@ -3,11 +3,13 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -81,6 +83,7 @@ func Change(ctx context.Context, path string, edit func(*upstream.DB) error) err
 	if err := lock(ctx, dir); err != nil {
 		return fmt.Errorf("locking %s: %w", dir.Name(), err)
 	}
+	sweep(dir.Name())
 	db, _, err := Load(path)
 	if err != nil {
 		return err
@@ -100,6 +103,21 @@ func Change(ctx context.Context, path string, edit func(*upstream.DB) error) err
 		return fmt.Errorf("the database would be larger than the limit of %d MiB", maxFile>>20)
 	}
 	return userfile.Write(path, data, 0o644)
+}
+
+// sweep removes what a killed writer has left, where the file system cannot write a
+// file with no name. A fresh one may be another command's output.
+func sweep(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		random, ours := strings.CutPrefix(entry.Name(), userfile.TempPrefix)
+		if !ours || len(random) != len(rand.Text()) || random != strings.ToUpper(random) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && time.Since(info.ModTime()) > time.Minute {
+			os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
 }
 
 // lock polls, since a blocked flock(2) is restarted after Ctrl-C.

@@ -98,6 +98,9 @@ func (s *service) fetch(ctx context.Context, u *url.URL, body []byte) ([]byte, h
 			told := s.toldTime(resp.header)
 			limited := resp.status == http.StatusTooManyRequests || resp.status == http.StatusForbidden && (s.throttled > 0 || !told.IsZero())
 			if !limited && resp.status < http.StatusInternalServerError {
+				if resp.status == http.StatusNotFound {
+					failure = fmt.Errorf("%s answered 404 %w", u.Host, errNotFound)
+				}
 				if len(s.secret) > 0 {
 					failure = fmt.Errorf("%w; check %s", failure, s.secretName)
 				}
@@ -149,6 +152,8 @@ func (s *service) pace(ctx context.Context) error {
 	s.sent = append(s.sent, s.clock.Now())
 	return nil
 }
+
+var errNotFound = errors.New(http.StatusText(http.StatusNotFound))
 
 var errTooLarge = fmt.Errorf("the response is larger than the limit of %d MiB", maxResponse>>20)
 

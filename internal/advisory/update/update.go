@@ -1,8 +1,9 @@
-// Package update fetches advisories from OSV.dev, GitHub and NVD, and release
-// dates from the engines' git tags.
+// Package update fetches advisories from OSV.dev, GitHub, NVD, CISA and the CVE
+// Program, and release dates from the engines' git tags.
 package update
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,62 +23,85 @@ import (
 )
 
 // Sources names what an update fetches, in order: tags come first, because a
-// record may give its fix as the commit of a new release.
-var Sources = []string{"tags", "osv", "github", "nvd"}
+// record may give its fix as the commit of a new release, and then KEV, which says
+// which of the kernel's records are wanted.
+var Sources = []string{upstream.FromTags, upstream.FromKEV, upstream.FromCVE, upstream.FromOSV, upstream.FromGitHub, upstream.FromNVD}
 
 // maxPages stops a service whose pages never end.
 const maxPages = 200
 
 // Config says where to fetch from. It has no default addresses.
 type Config struct {
-	// OSV, GitHub and NVD are the roots of the APIs. Git is the address under
-	// which each OWNER/NAME can be cloned.
-	OSV, GitHub, NVD, Git string
-	GitHubToken, NVDKey   string
+	// OSV, GitHub, NVD and CVE are the roots of the APIs, and KEV is the catalog's
+	// file. Git is the address under which each OWNER/NAME can be cloned.
+	OSV, GitHub, NVD, CVE, KEV, Git string
+	GitHubToken, NVDKey             string
 	// Distributions lists OSV ecosystems, such as "Debian:12", whose packages'
 	// advisories are wanted too.
 	Distributions []string
-	// Skip lists Sources to leave out. The database's date then stays.
+	// Skip lists Sources to leave out. Their dates then stay.
 	Skip      []string
 	UserAgent string
 	Progress  func(string)
 	Clock     Clock
 }
 
-// Run fetches everything into im.DB. After an error the database is half
-// updated, and must be thrown away.
-func Run(ctx context.Context, c Config, im *feed.Importer) error {
+// Outcome says how far an update got.
+type Outcome struct {
+	// Whole counts the times that a source was read whole for a program, and dated.
+	Whole int
+	// Failures holds the first of each source that has any.
+	Failures []error
+}
+
+// Run fetches all that it can into im.DB. A source that fails keeps its date, and
+// does not stop the others. After an error, the database must be thrown away.
+func Run(ctx context.Context, c Config, im *feed.Importer) (o Outcome, err error) {
 	if c.Clock == nil {
 		c.Clock = realClock{}
 	}
 	u := &updater{Config: c, im: im}
 	if err := u.connect(); err != nil {
-		return err
+		return o, err
 	}
 	steps := map[string]func(context.Context, *upstream.Project) error{
-		"tags": u.fromTags, "osv": u.fromOSV, "github": u.fromGitHub, "nvd": u.fromNVD,
+		upstream.FromTags: u.fromTags, upstream.FromKEV: u.fromKEV, upstream.FromCVE: u.fromCVE,
+		upstream.FromOSV: u.fromOSV, upstream.FromGitHub: u.fromGitHub, upstream.FromNVD: u.fromNVD,
 	}
 	for _, source := range Sources {
+		var failure error
 		for _, p := range im.DB.Engines {
-			if slices.Contains(c.Skip, source) {
-				break
+			usual := slices.Contains(p.Sources(), source)
+			if slices.Contains(c.Skip, source) || !usual && (source != upstream.FromOSV || len(c.Distributions) == 0) {
+				continue
 			}
 			c.Progress(source + ": " + p.Name)
-			if err := steps[source](ctx, p); err != nil {
-				return fmt.Errorf("%s, for %s: %w", source, p.Name, err)
+			err := steps[source](ctx, p)
+			if ctx.Err() != nil {
+				return o, ctx.Err()
+			}
+			if err == nil {
+				if o.Whole++; usual && source != upstream.FromTags {
+					p.Dated(source, u.today())
+				}
+				continue
+			}
+			// Only a missing repository says nothing of the rest.
+			if failure = cmp.Or(failure, fmt.Errorf("%s, for %s: %w", source, p.Name, err)); !errors.Is(err, errNotFound) {
+				break
 			}
 		}
+		if failure != nil {
+			o.Failures = append(o.Failures, failure)
+		}
 	}
-	if len(c.Skip) == 0 {
-		im.DB.Updated = u.today()
-	}
-	return nil
+	return o, nil
 }
 
 type updater struct {
 	Config
-	im               *feed.Importer
-	osv, github, nvd *service
+	im                         *feed.Importer
+	osv, github, nvd, cve, kev *service
 }
 
 func (u *updater) today() report.Date { return report.DateOf(u.Clock.Now()) }
@@ -89,12 +113,13 @@ func (u *updater) connect() error {
 	var failed error
 	connect := func(name, address string) *service {
 		base, err := url.Parse(address)
-		if err != nil || base.Host == "" || base.Scheme != "https" && base.Scheme != "http" {
+		if !slices.Contains(u.Skip, strings.ToLower(name)) && (err != nil || base.Host == "" || base.Scheme != "https" && base.Scheme != "http") {
 			failed = fmt.Errorf("the address for %s is %w", name, ErrAddress)
 		}
 		return &service{name: name, base: base, header: http.Header{"User-Agent": {u.UserAgent}}, secret: http.Header{}, clock: u.Clock, progress: u.Progress}
 	}
 	u.osv, u.github, u.nvd = connect("OSV", u.OSV), connect("GitHub", u.GitHub), connect("NVD", u.NVD)
+	u.cve, u.kev = connect("CVE", u.CVE), connect("KEV", u.KEV)
 	u.osv.header.Set("Content-Type", "application/json")
 
 	// GitHub asks for a minute's pause after a refusal that names no time.
@@ -130,9 +155,20 @@ type osvPackage struct {
 }
 
 func (u *updater) fromOSV(ctx context.Context, p *upstream.Project) error {
-	packages := []osvPackage{{"GIT", "https://github.com/" + p.Repository + ".git"}}
-	for _, module := range engine.Named(p.Name).Modules {
-		packages = append(packages, osvPackage{"Go", module})
+	if p.Kind == upstream.OfKernel {
+		return u.vendorKernels(ctx)
+	}
+	var packages []osvPackage
+	if slices.Contains(p.Sources(), upstream.FromOSV) {
+		for _, repository := range p.Repositories() {
+			// Without its tags, commits could not be placed among its releases.
+			if slices.Contains(p.Sources(), upstream.FromTags) {
+				packages = append(packages, osvPackage{"GIT", "https://github.com/" + repository + ".git"})
+			}
+		}
+		for _, module := range engine.ProgramNamed(p.Name).Modules {
+			packages = append(packages, osvPackage{"Go", module})
+		}
 	}
 	for _, ecosystem := range u.Distributions {
 		for _, name := range sourcePackages(p) {
@@ -149,7 +185,7 @@ func (u *updater) fromOSV(ctx context.Context, p *upstream.Project) error {
 
 // sourcePackages returns the names under which distributions build an engine.
 func sourcePackages(p *upstream.Project) []string {
-	switch e := engine.Named(p.Name); {
+	switch e := engine.ProgramNamed(p.Name); {
 	case e.Sources != nil:
 		return e.Sources
 	case e.Packages != nil && !e.Uncovered:

@@ -3,6 +3,7 @@ package update
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/cgi"
@@ -60,9 +61,15 @@ func against(t *testing.T, handler http.HandlerFunc, sources ...string) (Config,
 	db.Engines = []*upstream.Project{db.Project("runc")}
 	clock := &fakeClock{now: start}
 	return Config{
-		OSV: server.URL, GitHub: server.URL, NVD: server.URL, Git: server.URL + "/git", Clock: clock, Progress: func(string) {},
+		OSV: server.URL, GitHub: server.URL, NVD: server.URL, CVE: server.URL, KEV: server.URL + "/kev.json", Git: server.URL + "/git", Clock: clock, Progress: func(string) {},
 		Skip: slices.DeleteFunc(slices.Clone(Sources), func(s string) bool { return slices.Contains(sources, s) }),
 	}, &feed.Importer{DB: db}, clock
+}
+
+// run returns every failure as one error.
+func run(t *testing.T, c Config, im *feed.Importer) error {
+	outcome, err := Run(t.Context(), c, im)
+	return errors.Join(append(outcome.Failures, err)...)
 }
 
 // gitServer serves runc's tags by git's own HTTP back end.
@@ -123,7 +130,7 @@ func TestUpdate(t *testing.T) {
 		}
 	}, Sources...)
 	c.GitHubToken, c.NVDKey, c.Distributions = "gh", "nvd", []string{"Debian:12"}
-	if err := Run(t.Context(), c, im); err != nil {
+	if err := run(t, c, im); err != nil {
 		t.Fatal(err)
 	}
 
@@ -183,7 +190,7 @@ func TestRetries(t *testing.T) {
 				fmt.Fprint(w, "[]")
 			}, "github")
 			before := im.DB.Date()
-			err := Run(t.Context(), c, im)
+			err := run(t, c, im)
 			if (err == nil) != (tc.failure == "") || !strings.Contains(fmt.Sprint(err), tc.failure) || fmt.Sprint(clock.waits) != tc.waits {
 				t.Errorf("got %v after %v, want %q after %s", err, clock.waits, tc.failure, tc.waits)
 			}
@@ -200,7 +207,7 @@ func TestNVDPace(t *testing.T) {
 			fmt.Fprint(w, `{"totalResults":11,"vulnerabilities":[{"cve":{"id":"CVE-2099-1"}}]}`)
 		}, "nvd")
 		c.NVDKey = key
-		if err := Run(t.Context(), c, im); err != nil || fmt.Sprint(clock.waits) != want {
+		if err := run(t, c, im); err != nil || fmt.Sprint(clock.waits) != want {
 			t.Errorf("key %q: %v after %v, want %s", key, err, clock.waits, want)
 		}
 	}
@@ -213,7 +220,7 @@ func TestAnswerThatIsNoResult(t *testing.T) {
 		{"nvd", `{}`}, {"nvd", `{"totalResults":3,"vulnerabilities":[]}`}, {"tags", "<html>"},
 	} {
 		c, im, _ := against(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, tc[1]) }, tc[0])
-		if err := Run(t.Context(), c, im); err == nil {
+		if err := run(t, c, im); err == nil {
 			t.Errorf("%s: %s was accepted", tc[0], tc[1])
 		}
 	}
@@ -239,7 +246,7 @@ func TestProxy(t *testing.T) {
 	}, "github")
 	t.Setenv("HTTP_PROXY", c.GitHub)
 	c.GitHub, c.GitHubToken = "http://github.invalid", "secret"
-	if err := Run(t.Context(), c, im); err != nil || through.Host != "github.invalid" {
+	if err := run(t, c, im); err != nil || through.Host != "github.invalid" {
 		t.Fatal(err, through)
 	}
 }

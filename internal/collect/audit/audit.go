@@ -140,12 +140,14 @@ func one(ctx context.Context, t Target, opt Options) evidence.Target {
 		if seen := l.sandbox.Engine; len(l.sandbox.Members) > 0 && !sameEngine(seen, t.Engine) {
 			l.evidence.Engine = identify(ctx, seen, host.OnlyRootCanChange(seen.Path))
 		}
+		l.around.Fill(ctx, &l.evidence)
 		return l.evidence
 	}
 
 	first, began := newLaunch(t), time.Now()
 	first.started = func() {
 		go expected()
+		go HostKernel()
 		if opt.Started != nil {
 			opt.Started()
 		}

@@ -108,6 +108,7 @@ func (l *launch) visit(ctx context.Context, v Visit) (err error) {
 	if ev.Unseen = cmp.Or(found.Unseen, ev.Unseen); len(found.Processes) > 0 {
 		before.Fill(ev)
 		ev.Processes, ev.Engine, ev.HostUnproven, ev.Unseen = found.Processes, found.Engine, false, ""
+		ev.Stack, ev.Linux = found.Stack, found.Linux
 		var after Machine
 		after, err = v.Witness.Machine(ctx)
 		after.fillAfter(ev)

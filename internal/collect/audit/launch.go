@@ -41,6 +41,7 @@ type launch struct {
 	plan     wire.Plan
 	evidence evidence.Target
 	sandbox  driver.Sandbox
+	around   Around
 	// launcher is the id of the process that the driver started last.
 	launcher atomic.Int64
 
@@ -203,7 +204,8 @@ func (l *launch) found(ctx context.Context, s driver.Sandbox) {
 		// The launcher leads a session of its own, where a user's would be in their shell's.
 		// The control has no launcher, so that session is its own.
 		processes[0].InCallersSession = s.Members[0].Session == int(l.launcher.Load()) && l.target.Engine.Name != engine.Namespaces
-		l.sandbox, l.evidence.Processes, l.evidence.Unseen = s, processes, ""
+		l.sandbox, l.evidence.Processes, l.evidence.Unseen, l.around = s, processes, "", LookAround(s)
+		go l.around.Stack(ctx)
 	}
 	l.input <- l.release(processes)
 }

@@ -62,6 +62,8 @@ func (m Machine) fillAfter(ev *evidence.Target) {
 type Members struct {
 	Processes []evidence.Process `json:"processes,omitempty"`
 	Engine    report.Engine      `json:"engine"`
+	Stack     []report.Engine    `json:"stack,omitempty"`
+	Linux     *evidence.Linux    `json:"linux,omitempty"`
 	Unseen    string             `json:"unseen,omitempty"`
 }
 
@@ -71,5 +73,7 @@ func ReadMembers(ctx context.Context, s driver.Sandbox) Members {
 	if err != nil {
 		return Members{Unseen: err.Error()}
 	}
-	return Members{Processes: processes, Engine: identify(ctx, s.Engine, host.OnlyRootCanChange(s.Engine.Path))}
+	ev := evidence.Target{Engine: identify(ctx, s.Engine, host.OnlyRootCanChange(s.Engine.Path))}
+	LookAround(s).Fill(ctx, &ev)
+	return Members{Processes: processes, Engine: ev.Engine, Stack: ev.Stack, Linux: ev.Linux}
 }

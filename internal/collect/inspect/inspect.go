@@ -139,6 +139,7 @@ func (r *reader) sandbox(ctx context.Context, s Chosen) evidence.Target {
 		}
 	}
 	r.builds.identify(ctx, s.Running, &t)
+	audit.LookAround(s.Sandbox).Fill(ctx, &t)
 	return t
 }
 

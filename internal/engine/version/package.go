@@ -27,7 +27,7 @@ type Package struct {
 var packagePatterns = sync.OnceValue(func() (p struct {
 	shape, repack, snapshot, candidate, arch, rpm, ubuntu, debian *regexp.Regexp
 }) {
-	p.shape = regexp.MustCompile(`^(\d+:)?(\d[\w.+~^]*(?:-rc[.\d]+)?)(?:-(\d[\w.+~]*))?$`)
+	p.shape = regexp.MustCompile(`^(\d+:)?(\d[\w.+~^]*(?:-rc[.\d]+)?)(?:-(r?\d[\w.+~]*))?$`) // Alpine writes -r0
 	p.repack = regexp.MustCompile(`[+~.](ds|dfsg|repack)[\d.]*$`)
 	p.snapshot = regexp.MustCompile(`(\+git|\^).*$`)
 	p.candidate = regexp.MustCompile(`\.(rc\d+)\.`)

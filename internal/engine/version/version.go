@@ -107,11 +107,11 @@ func (v Version) Prerelease() bool { return v.stage != final }
 func (v Version) Dated() bool { return v.part(0) >= 2000_01_01 && v.part(0) <= 9999_12_31 }
 
 // nextSeries returns the start of the release branch after v's. A project that
-// has got to a two-digit first number, as Cloud Hypervisor and gVisor have,
-// branches by that number; the others branch by the second.
+// has got to a first number of 20, as Cloud Hypervisor, Docker and gVisor have,
+// branches by that number; the others, QEMU among them, by the second.
 func (v Version) nextSeries() Version {
 	s := join(v.part(0), v.part(1)+1, 0)
-	if v.part(0) >= 10 {
+	if v.part(0) >= 20 {
 		s = join(v.part(0)+1, 0)
 	}
 	s.text, s.stage = s.text+"-alpha0", alpha

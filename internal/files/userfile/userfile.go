@@ -14,6 +14,9 @@ import (
 	"path/filepath"
 )
 
+// TempPrefix starts the name that a file has until it replaces another.
+const TempPrefix = ".sandgauge-"
+
 // Read returns the content of a file of at most limit bytes.
 func Read(path string, limit int64) ([]byte, error) {
 	f, err := os.Open(path)
@@ -83,12 +86,17 @@ func Stream(path string, perm fs.FileMode, content func(io.Writer) error) error 
 			return describe(path, err)
 		}
 	}
-	temp := filepath.Join(filepath.Dir(target), ".sandgauge-"+rand.Text())
-	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
-	if err != nil {
-		return describe(path, err)
+	temp := filepath.Join(filepath.Dir(target), TempPrefix+rand.Text())
+	f, link := createUnnamed(temp, perm)
+	if f == nil {
+		if f, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm); err != nil {
+			return describe(path, err)
+		}
 	}
-	if err = cmp.Or(content(f), f.Sync(), f.Close()); err == nil {
+	if err = cmp.Or(content(f), f.Sync()); err == nil && link != nil {
+		err = link()
+	}
+	if err = cmp.Or(err, f.Close()); err == nil {
 		err = os.Rename(temp, target)
 	}
 	if err != nil {

@@ -39,6 +39,9 @@ type Target struct {
 	Launch []string      `json:"launch,omitempty"`
 	Host   report.Host   `json:"host"`
 	Engine report.Engine `json:"engine"`
+	// Stack is that of report.Target, and Linux the kernel of Host.
+	Stack []report.Engine `json:"stack,omitempty"`
+	Linux *Linux          `json:"linux,omitempty"`
 	// FromLine is set for the launch line after "--", which no name selects.
 	FromLine bool `json:"from_line,omitempty"`
 	// Arguments select a target that its name does not, with the user's own words

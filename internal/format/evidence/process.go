@@ -54,6 +54,8 @@ type Process struct {
 	PassesSockets bool `json:"passes_sockets,omitempty"`
 	// SharesUnread says why a VMM's descriptors do not show all that it shares.
 	SharesUnread string `json:"shares_unread,omitempty"`
+	// Handles is set for a mediator whose descriptors could be read.
+	Handles *Handles `json:"handles,omitempty"`
 	// MountInfo is the mount table of a workload, or of a gofer.
 	MountInfo []byte `json:"mountinfo,omitempty"`
 	// Stacks holds each distinct stack of seccomp filters among its threads.

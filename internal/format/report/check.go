@@ -130,6 +130,8 @@ type Advisory struct {
 	Summary     string   `json:"summary,omitempty"`
 	Aliases     []string `json:"aliases,omitempty"`
 	Disclosed   Date     `json:"disclosed,omitzero"`
+	// Exploited is the day on which CISA listed it as exploited in the wild.
+	Exploited Date `json:"exploited,omitzero"`
 	// FixedIn is the lowest release above the judged version with the fix.
 	FixedIn string `json:"fixed_in,omitempty"`
 	FixedOn Date   `json:"fixed_on,omitzero"`

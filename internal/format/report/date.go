@@ -49,3 +49,6 @@ func (d *Date) UnmarshalText(text []byte) (err error) {
 	*d, err = ParseDate(string(text))
 	return err
 }
+
+// Equal reports whether d and other are the same day.
+func (d Date) Equal(other Date) bool { return d == other }

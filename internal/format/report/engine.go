@@ -32,6 +32,17 @@ type Engine struct {
 	Class   Class  `json:"class,omitempty"`
 	// Package is set for a distribution's build.
 	Package *Package `json:"package,omitempty"`
+	// AdvisoriesDate is the day up to which the sources of its advisories were read.
+	AdvisoriesDate Date `json:"advisories_date,omitzero"`
+	// Devices is set for a VM whose advisories go by its devices.
+	Devices *Devices `json:"devices,omitempty"`
+}
+
+// Devices are those that a VMM gives its guest.
+type Devices struct {
+	Names []string `json:"names"`
+	// Partial is set if it may have others.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // Package is the distribution package that holds an engine.

@@ -30,6 +30,7 @@ type Report struct {
 
 // Database describes the advisory data behind axes 1.4 to 1.6.
 type Database struct {
+	// Date is the oldest of the dates of the targets' engines.
 	Date Date `json:"date"`
 	// Missing is set if the user named a database that was not there. No gate
 	// passes such a report.
@@ -62,6 +63,10 @@ type Target struct {
 	Launch []string `json:"launch,omitempty"`
 	Host   *Host    `json:"host,omitempty"`
 	Engine Engine   `json:"engine"`
+	// Stack holds the programs that were seen around the engine.
+	Stack []Engine `json:"stack,omitempty"`
+	// Linux is set if the kernel of the sandbox's host is known.
+	Linux *Linux `json:"linux,omitempty"`
 	// Container is the id of a container that was found running.
 	Container string `json:"container,omitempty"`
 	// Nodes is set for a target of a fleet.

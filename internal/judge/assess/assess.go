@@ -11,9 +11,11 @@ import (
 	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
 
-// Advisories answers axes 1.4 to 1.6 for a build.
+// Advisories answers axes 1.4 to 1.6 for a build, and judges the host's kernel.
 type Advisories interface {
 	Judge(report.Engine, report.Date) report.Checks
+	JudgeHost(*report.Target, report.Date) report.Checks
+	KnownToKernel(ids []string) []string
 }
 
 // Options is what a judgement depends on beside the evidence.
@@ -54,6 +56,7 @@ func Target(ev evidence.Target, opt Options) report.Target {
 		t.Recipe = &best.Recipe
 	}
 	gatherGrants(&t)
+	judgeHost(s, &t, opt)
 	SetAnswers(&t)
 	return t
 }
@@ -61,7 +64,7 @@ func Target(ev evidence.Target, opt Options) report.Target {
 // perProcess judges the families that a process and its view of the files decide.
 // They serve an audit and a running sandbox alike. To add one, add it here.
 func perProcess(s *sandbox) report.Checks {
-	return slices.Concat(exposures(s), given(s), networkChecks(s), limits(s))
+	return slices.Concat(exposures(s), given(s), networkChecks(s), limits(s), features(s))
 }
 
 // SetAnswers puts the answers to the catalog's questions, judged afresh, at the

@@ -248,7 +248,9 @@ func hostFile(path, content string) change {
 
 type emptyDatabase struct{}
 
-func (emptyDatabase) Judge(report.Engine, report.Date) report.Checks { return nil }
+func (emptyDatabase) JudgeHost(*report.Target, report.Date) report.Checks { return nil }
+func (emptyDatabase) KnownToKernel([]string) []string                     { return nil }
+func (emptyDatabase) Judge(report.Engine, report.Date) report.Checks      { return nil }
 
 var options = assess.Options{Advisories: emptyDatabase{}}
 

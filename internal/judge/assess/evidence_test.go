@@ -15,7 +15,9 @@ import (
 
 type noAdvisories struct{}
 
-func (noAdvisories) Judge(report.Engine, report.Date) report.Checks { return nil }
+func (noAdvisories) JudgeHost(*report.Target, report.Date) report.Checks { return nil }
+func (noAdvisories) KnownToKernel([]string) []string                     { return nil }
+func (noAdvisories) Judge(report.Engine, report.Date) report.Checks      { return nil }
 
 func judge(ev evidence.Target) report.Checks {
 	return Target(ev, Options{Advisories: noAdvisories{}}).Checks

@@ -15,7 +15,7 @@ const (
 	DatabaseFresh = 14
 )
 
-var notChecked = []string{"egress", "secrets", "the host kernel's CVEs", "daemons", "images", "side channels"}
+var notChecked = []string{"egress", "secrets", "daemons", "images", "side channels"}
 
 // Finish completes a report whose targets are judged: the orderings, the threat
 // model, what was not checked, and a warning if the database is old.
@@ -25,8 +25,9 @@ func Finish(r *report.Report) {
 	if r.Database == nil {
 		return
 	}
+	subject := dateAdvisories(r)
 	if age := r.AsOf.DaysSince(r.Database.Date); age > DatabaseFresh {
-		r.Warnings = prose.Distinct(append(r.Warnings, sprintf("The advisories are of %s, %d days old. Newer CVEs are not in this report.", r.Database.Date, age)))
+		r.Warnings = prose.Distinct(append(r.Warnings, sprintf("%s are of %s, %d days old. Newer CVEs are not in this report: run sandgauge db update.", subject, r.Database.Date, age)))
 	}
 }
 

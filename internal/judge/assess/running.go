@@ -47,7 +47,7 @@ func running(ev evidence.Target, opt Options) report.Target {
 	}
 	worst, isNoLayer := found.results(whole), func(c report.Check) bool { return !c.ID.In(catalog.LayerFamily) }
 	checks := slices.Concat(
-		runningEngine(whole), probeOnly(catalog.PrimitiveFamily, catalog.SurfaceFamily), hostSurface(whole), report.Checks{refusedCalls(whole)},
+		runningEngine(whole), primitivesFromFilters(whole), probeOnly(catalog.SurfaceFamily), hostSurface(whole), report.Checks{refusedCalls(whole)},
 		worst.Where(isNoLayer), probeOnly(catalog.LeakFamily, catalog.LeakageFamily), worst.Family(catalog.LayerFamily),
 		opt.Advisories.Judge(whole.Engine, opt.AsOf), report.Checks{restartDue(ev.Running)},
 	)
@@ -57,6 +57,7 @@ func running(ev evidence.Target, opt Options) report.Target {
 		Error: whole.failure(), Notes: notesOf(whole), Processes: processes, Checks: checks,
 	}
 	gatherGrants(&t)
+	judgeHost(whole, &t, opt)
 	SetAnswers(&t)
 	return t
 }

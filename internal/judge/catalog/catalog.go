@@ -16,6 +16,7 @@ func families() []Family {
 	return []Family{
 		matrixFamily, containmentFamily(), engineFamily, primitiveFamily(), surfaceFamily, filterFamily,
 		exposureFamily, reachFamily(), limitFamily, grantFamily(), leakFamily(), leakageFamily, layerFamily, protectionFamily,
+		featureFamily(), kernelFamily, kernelCVEFamily, stackCVEFamily,
 		cveFamily, historyFamily(), cadenceFamily, fuzzingFamily, pinFamily, pinHistoryFamily, harnessFamily,
 	}
 }

@@ -24,6 +24,7 @@ func containmentFamily() Family {
 		persistenceQuestion,
 		networkQuestion,
 		resourcesQuestion,
+		kernelQuestion,
 	}}
 }
 

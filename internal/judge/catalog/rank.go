@@ -119,7 +119,7 @@ func SeverityOf(c report.Check) Severity {
 		return NotKnown
 	case n > 0 && Describe(c.ID).Value == Alarm:
 		return Bad
-	case rank == 0, c.Result == report.Skipped, Describe(c.ID).Optional, c.ID == EngineClass && c.Text() == string(report.Container):
+	case rank == 0, c.Result == report.Skipped, c.Result == report.Unreachable, Describe(c.ID).Optional, c.ID == EngineClass && c.Text() == string(report.Container):
 		return Good
 	case c.Grave, c.Result == report.DoesNotQualify, c.Result == report.Affected && c.FullEscape(), c.ID == EngineClass:
 		return Grave

@@ -30,7 +30,8 @@ func GuestSteps() []wire.Step {
 		steps = addRoutes(steps, []Route{{Step: step}})
 	}
 	steps = slices.DeleteFunc(steps, func(s wire.Step) bool { return s == FactsStep })
-	return append(steps, DevStep, SurveyStep, FactsStep, ProcessStep, PrimitivesStep, DevicesStep)
+	steps = append(steps, deviceSteps()...)
+	return append(steps, DevStep, SurveyStep, FactsStep, ProcessStep, PrimitivesStep, FeaturesStep, DevicesStep)
 }
 
 // HostSteps returns the reads that the guest's are compared with.

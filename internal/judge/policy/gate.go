@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/judge/diff"
 )
 
@@ -93,14 +94,38 @@ func (p *Policy) judgeDatabase(g *report.Gate, r *report.Report) {
 		Found: "no database", Required: p.databaseAge.String() + " days", Remedy: "Run sandgauge db update, and audit again.",
 	}
 	if r.Database != nil && !r.Database.Date.IsZero() {
-		age := max(g.AsOf.DaysSince(r.Database.Date), 0)
+		day := oldestAsked(g, r)
+		age := max(g.AsOf.DaysSince(day), 0)
 		q.Status, q.Found = p.databaseAge.judge(report.Measure("", age, "")), fmt.Sprintf("%d days", age)
-		q.Reason = fmt.Sprintf("The advisories are of %s.", r.Database.Date)
+		q.Reason = fmt.Sprintf("The advisories are of %s.", day)
 	}
 	if q.Status == report.Passed {
 		q.Remedy = ""
 	}
 	g.Requirements = append(g.Requirements, q)
+}
+
+// oldestAsked returns the date of the engines' advisories, or that of the kernel's or
+// the stack's, if the policy asks about those and they are older.
+func oldestAsked(g *report.Gate, r *report.Report) report.Date {
+	var kernel, stack bool
+	for _, q := range g.Requirements {
+		asked := q.Origin == report.FromPolicy
+		kernel = kernel || asked && (q.Check == catalog.ContainsKernel || q.Check.In(catalog.KernelFamily, catalog.KernelCVEFamily))
+		stack = stack || asked && q.Check.In(catalog.StackCVEFamily)
+	}
+	days := []report.Date{r.Database.Date}
+	for _, t := range r.Targets {
+		if kernel && t.Linux != nil && t.Linux.Holes != nil {
+			days = append(days, t.Linux.Holes.Date)
+		}
+		for _, program := range t.Stack {
+			if stack && !program.AdvisoriesDate.IsZero() {
+				days = append(days, program.AdvisoriesDate)
+			}
+		}
+	}
+	return slices.MinFunc(days, report.Date.DaysSince)
 }
 
 // waive lets known failures through. It never covers missing evidence: a waiver

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -42,6 +43,20 @@ type Advisory struct {
 	Fix       Fix               `json:"fix,omitzero"`
 	Backports []Backport        `json:"backports,omitempty"`
 	Note      string            `json:"note,omitempty"`
+	// Exploited is the day on which CISA listed it as exploited in the wild.
+	Exploited report.Date `json:"exploited,omitzero"`
+
+	// Needs and Calls lead to the flaw, and one is enough. The first names features
+	// of the kernel, or holds patterns for a VMM's devices. The second names system
+	// calls. With neither, nobody has said what it needs.
+	Needs []string `json:"needs,omitempty"`
+	Calls []string `json:"calls,omitempty"`
+	// Parts are the build options, of linux.Parts, that a kernel must all have for
+	// it. "A|B" is either, and "!A" one that it must lack.
+	Parts []string `json:"parts,omitempty"`
+	// Only names the vendor whose own changes brought it in.
+	Only string `json:"only,omitempty"`
+
 	// Unconfirmed marks an advisory known only through third parties.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	Withdrawn   bool `json:"withdrawn,omitempty"`
@@ -71,10 +86,12 @@ type Backport struct {
 	Package string `json:"package,omitempty"`
 	Format  string `json:"format,omitempty"`
 	// Fixed is the first package version with the fix, empty if there is none.
-	Fixed   string      `json:"fixed,omitempty"`
-	WontFix bool        `json:"wont_fix,omitempty"`
-	Record  string      `json:"record"`
-	Date    report.Date `json:"date,omitzero"`
+	Fixed   string `json:"fixed,omitempty"`
+	WontFix bool   `json:"wont_fix,omitempty"`
+	// NotAffected is set if the package never had the flaw.
+	NotAffected bool        `json:"not_affected,omitempty"`
+	Record      string      `json:"record"`
+	Date        report.Date `json:"date,omitzero"`
 }
 
 // ranged reports whether anything is known of the affected versions.
@@ -121,14 +138,10 @@ func (p *Project) Known(asOf report.Date) []*Advisory {
 	return known
 }
 
-// Find returns an advisory that goes by id, or nil.
-func (db *DB) Find(id string) *Advisory {
-	for _, p := range db.Engines {
-		for i := range p.Advisories {
-			if p.Advisories[i].Is(id) {
-				return &p.Advisories[i]
-			}
-		}
+// describe returns what a report says of the advisory, whatever the build.
+func (a *Advisory) describe() *report.Advisory {
+	return &report.Advisory{
+		Class: cmp.Or(a.Class, Unclassified), Extent: a.Extent, ClassSource: a.ClassSource,
+		Summary: a.Summary, Aliases: a.Aliases, Disclosed: a.Disclosed, Exploited: a.Exploited,
 	}
-	return nil
 }

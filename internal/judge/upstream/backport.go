@@ -53,6 +53,9 @@ func (f *finding) consult(pkg *report.Package, asOf report.Date) {
 	}
 }
 
+// enterpriseLinux lists the distributions that share Red Hat's version numbers.
+var enterpriseLinux = []string{"el", "almalinux", "rocky", "rhel"}
+
 // covers reports whether the record speaks of this package on this release of
 // this distribution.
 func (b *Backport) covers(pkg *report.Package) bool {
@@ -66,6 +69,6 @@ func (b *Backport) covers(pkg *report.Package) bool {
 	}
 	// A version that was typed in says only "el9", and the rebuilds of
 	// Enterprise Linux keep its version numbers.
-	rebuild := ownID == "el" && slices.Contains([]string{"almalinux", "rocky", "rhel"}, id)
+	rebuild := ownID == "el" && slices.Contains(enterpriseLinux, id)
 	return (id == ownID || rebuild) && (ownRelease == release || strings.HasPrefix(ownRelease, release+"."))
 }

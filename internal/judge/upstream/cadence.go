@@ -35,9 +35,6 @@ func (j *judgement) cadence() report.Checks {
 	}
 	missed := j.releasesMissed()
 	verdict := j.verdict(missed)
-	if j.Class == report.Container {
-		verdict.Reason += " The host kernel is the boundary; its patches were not judged."
-	}
 	return report.Checks{verdict, bump, missed, j.daysUnpatched()}
 }
 
@@ -145,7 +142,11 @@ func (j *judgement) verdict(missed report.Check) report.Check {
 	c := report.Check{ID: catalog.CadenceVerdict, Result: best, Reason: reason, Remedy: j.remedy(len(affected) > 0)}
 	if j.stale > databaseOld && best == report.Current {
 		worst = report.Frozen
-		c.Reason += fmt.Sprintf(" The database is %d days old: run sandgauge db update.", j.stale)
+		c.Reason += fmt.Sprintf(" Its advisories were read up to %s, and are %d days old: run sandgauge db update.", j.Date(), j.stale)
+	}
+	if !j.SelectedSince.IsZero() {
+		best, worst = worse(best, report.Moderate), worse(worst, report.Moderate)
+		c.Result, c.Reason = best, c.Reason+" "+j.incomplete()
 	}
 	if best == report.Frozen && c.Remedy == "" {
 		c.Remedy = "Move the pin to a recent release."
@@ -199,17 +200,4 @@ func headline(findings []finding) string {
 		}
 	}
 	return prose.AndMore(first.ID, len(findings)-1)
-}
-
-func (j *judgement) remedy(affected bool) string {
-	to, left := j.upgrade()
-	switch {
-	case to.IsZero() && affected:
-		return "No fixed release is known. Look in the advisories for a workaround."
-	case to.IsZero():
-		return ""
-	case left > 0:
-		return fmt.Sprintf("%s That leaves %d with no known fix.", j.upgradeTo(to), left)
-	}
-	return j.upgradeTo(to)
 }

@@ -7,10 +7,12 @@ package upstream
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -27,7 +29,7 @@ const Schema = 1
 // DB is the advisory database.
 type DB struct {
 	Schema int `json:"schema"`
-	// Updated is the day on which every source was last searched.
+	// Updated is the oldest of the engines' dates, as it was stored. Each has its own.
 	Updated report.Date `json:"date"`
 	// Reviewed is the day on which the engines' Advisories and Fuzzing were.
 	Reviewed report.Date `json:"reviewed"`
@@ -36,21 +38,45 @@ type DB struct {
 	Engines  []*Project  `json:"engines"`
 }
 
-// Project is one engine's upstream.
+// Kind says what part a project plays in a sandbox.
+type Kind string
+
+// The kinds. Each has a family of checks of its own.
+const (
+	OfEngine Kind = ""
+	OfKernel Kind = "kernel"
+	// OfStack is a program that stands around an engine.
+	OfStack Kind = "stack"
+)
+
+// Project is the upstream of one engine, or of another Kind of program.
 type Project struct {
 	Name  string       `json:"name"`
-	Class report.Class `json:"class"`
-	// Repository is OWNER/NAME on GitHub.
-	Repository string  `json:"repository"`
-	Fuzzing    Fuzzing `json:"fuzzing"`
+	Kind  Kind         `json:"kind,omitempty"`
+	Class report.Class `json:"class,omitempty"`
+	// Repository is OWNER/NAME on GitHub, and Formerly where it used to be.
+	Repository string   `json:"repository,omitempty"`
+	Formerly   []string `json:"formerly,omitempty"`
+	// Feeds replaces the usual Sources.
+	Feeds []string `json:"feeds,omitempty"`
+	// ReadUpTo is the day up to which its sources were read for the review, and
+	// Fetched that on which each was last read whole since.
+	ReadUpTo report.Date            `json:"read_up_to,omitzero"`
+	Fetched  map[string]report.Date `json:"fetched,omitempty"`
+	// SelectedSince is set if the advisories are known not to be all. Records of
+	// flaws from before that day are passed over.
+	SelectedSince report.Date `json:"selected_since,omitzero"`
+	Fuzzing       Fuzzing     `json:"fuzzing,omitzero"`
 	// Advisories holds the reviewed advisories, and after Resolve all of them.
 	Advisories []Advisory `json:"advisories,omitempty"`
 	// Records holds what was imported, one for each source and flaw.
 	Records []Record `json:"records,omitempty"`
 	// ReleasesAsOf is the day up to which Releases is complete.
-	ReleasesAsOf report.Date `json:"releases_as_of"`
+	ReleasesAsOf report.Date `json:"releases_as_of,omitzero"`
 	// Releases is in order of version.
-	Releases []Release `json:"releases"`
+	Releases []Release `json:"releases,omitempty"`
+
+	index *index
 }
 
 // Release is one tag, stored as "VERSION DATE [COMMIT]".
@@ -118,6 +144,13 @@ func Decode(data []byte) (*DB, error) {
 				return nil, fmt.Errorf("%s: %w", p.Name, err)
 			}
 		}
+		// A file from before each engine had a date was stamped with the day of its
+		// review. Only an update moved the date of the releases too.
+		if p.ReadUpTo.IsZero() && p.Fetched == nil {
+			for _, source := range []string{FromOSV, FromGitHub, FromNVD} {
+				p.Dated(source, earlier(db.Updated, p.ReleasesAsOf))
+			}
+		}
 		p.sort()
 	}
 	return &db, nil
@@ -125,6 +158,10 @@ func Decode(data []byte) (*DB, error) {
 
 // Encode returns the stored form, one fact a line so that it diffs well.
 func (db *DB) Encode() ([]byte, error) {
+	db.Updated = db.Date()
+	for _, p := range db.Engines {
+		p.sort()
+	}
 	var out bytes.Buffer
 	enc := json.NewEncoder(&out)
 	enc.SetEscapeHTML(false)
@@ -134,6 +171,8 @@ func (db *DB) Encode() ([]byte, error) {
 }
 
 func (p *Project) sort() {
+	p.index = nil
+	slices.SortStableFunc(p.Records, func(a, b Record) int { return cmp.Or(strings.Compare(a.Kind, b.Kind), strings.Compare(a.Name, b.Name)) })
 	slices.SortStableFunc(p.Releases, func(a, b Release) int { return a.Version.Compare(b.Version) })
 	slices.SortStableFunc(p.Advisories, func(a, b Advisory) int {
 		if days := a.Disclosed.DaysSince(b.Disclosed); days != 0 {
@@ -150,13 +189,11 @@ func (db *DB) Clone() *DB {
 	for i, p := range db.Engines {
 		own := *p
 		own.Advisories, own.Records, own.Releases = slices.Clone(p.Advisories), slices.Clone(p.Records), slices.Clone(p.Releases)
+		own.Fetched, own.index = maps.Clone(p.Fetched), nil
 		out.Engines[i] = &own
 	}
 	return &out
 }
-
-// Date returns the day on which every source was last searched.
-func (db *DB) Date() report.Date { return db.Updated }
 
 // Names returns the engines that the database covers.
 func (db *DB) Names() []string {
@@ -169,7 +206,7 @@ func (db *DB) Names() []string {
 
 // Project returns the engine with the given name, or nil if it is not covered.
 func (db *DB) Project(name string) *Project {
-	name = engine.Canonical(name)
+	name = engine.CanonicalProgram(name)
 	if i := slices.IndexFunc(db.Engines, func(p *Project) bool { return p.Name == name }); i >= 0 {
 		return db.Engines[i]
 	}
@@ -187,4 +224,12 @@ func (p *Project) Release(v version.Version) (Release, bool) {
 
 func (p *Project) findRelease(v version.Version) (int, bool) {
 	return slices.BinarySearchFunc(p.Releases, v, func(r Release, v version.Version) int { return r.Version.Compare(v) })
+}
+
+// Repositories returns where the project is on GitHub, and then where it was.
+func (p *Project) Repositories() []string {
+	if p.Repository == "" {
+		return nil
+	}
+	return append([]string{p.Repository}, p.Formerly...)
 }

@@ -30,6 +30,10 @@ func (j *judgement) neverDisclosed() string {
 	return fmt.Sprintf("No advisory for %s is known, which is no evidence of safety.", j.Name)
 }
 
+func (j *judgement) incomplete() string {
+	return fmt.Sprintf("The advisories of %s are a selection, and not its whole history.", j.Name)
+}
+
 func (j *judgement) history() report.Checks {
 	if len(j.known) == 0 {
 		return missing(j.neverDisclosed(), catalog.IDs(catalog.HistoryFamily)...)
@@ -54,6 +58,9 @@ func (j *judgement) history() report.Checks {
 		}
 		if unclassified > 0 {
 			reason += fmt.Sprintf(" %d unclassified, which an advisory file of yours can class.", unclassified)
+		}
+		if !j.SelectedSince.IsZero() {
+			return report.Check{ID: id, Result: report.Measured, Min: &sure, Reason: reason + " " + j.incomplete()}
 		}
 		return report.Between(id, sure, sure+doubtful+unclassified, reason)
 	}

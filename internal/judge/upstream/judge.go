@@ -1,9 +1,10 @@
 package upstream
 
 import (
-	"cmp"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/engine/version"
 	"github.com/sandgauge/sandgauge/internal/format/report"
@@ -21,10 +22,51 @@ func (db *DB) Judge(e report.Engine, asOf report.Date) report.Checks {
 // day.
 func (db *DB) JudgePinned(e report.Engine, pinned, asOf report.Date) report.Checks {
 	p := db.Project(e.Name)
-	if p == nil {
+	if p == nil || p.Kind != OfEngine {
 		return uncovered(e.Name)
 	}
-	j := &judgement{Project: p, build: e, asOf: asOf, pinned: pinned, stale: asOf.DaysSince(db.Updated), known: p.Known(asOf)}
+	j := p.judge(e, asOf)
+	j.pinned, j.lags = pinned, j.measureLags()
+	return slices.Concat(j.checks(), j.history(), j.cadence(), j.lag(), j.fuzzing())
+}
+
+// JudgesAsEngine reports whether Judge is for the named program, and not JudgeHost.
+func (db *DB) JudgesAsEngine(name string) bool {
+	p := db.Project(name)
+	return p == nil || p.Kind == OfEngine
+}
+
+// Family returns that of the checks of the project's advisories.
+func (p *Project) Family() report.Family {
+	return map[Kind]report.Family{OfEngine: catalog.CVEFamily, OfKernel: catalog.KernelCVEFamily, OfStack: catalog.StackCVEFamily}[p.Kind]
+}
+
+// JudgeHost returns the checks of the programs around a target's engine, and of its
+// host's kernel. It needs the target's other checks. It completes its Linux, and
+// dates its builds.
+func (db *DB) JudgeHost(t *report.Target, asOf report.Date) report.Checks {
+	db.date(t)
+	return slices.Concat(db.judgeStack(t.Stack, asOf), db.judgeKernel(t, asOf))
+}
+
+func (db *DB) judgeStack(programs []report.Engine, asOf report.Date) (checks report.Checks) {
+	for _, program := range programs {
+		p := db.Project(program.Name)
+		if p == nil {
+			continue
+		}
+		for _, c := range p.judge(program, asOf).checks() {
+			c.Value = strings.TrimSpace(p.Name + " " + program.Version)
+			c.Reason = c.Text() + ": " + c.Reason
+			c.Remedy = strings.NewReplacer("Upgrade the package", "Upgrade the package of "+p.Name, "Upgrade to", "Upgrade "+p.Name+" to").Replace(c.Remedy)
+			checks = append(checks, c)
+		}
+	}
+	return checks
+}
+
+func (p *Project) judge(e report.Engine, asOf report.Date) *judgement {
+	j := &judgement{Project: p, build: e, asOf: asOf, stale: asOf.DaysSince(p.Date()), known: p.Known(asOf)}
 	if e.Version == "" {
 		j.unplaced = "The version is not known."
 	} else if at, err := p.place(e.Version); err != nil {
@@ -32,14 +74,11 @@ func (db *DB) JudgePinned(e report.Engine, pinned, asOf report.Date) report.Chec
 	} else {
 		j.at = at
 	}
-	j.lags = j.measureLags()
-	var cves report.Checks
 	for _, a := range j.known {
-		f := j.find(a)
-		j.findings = append(j.findings, f)
-		cves = append(cves, j.check(f))
+		j.findings = append(j.findings, j.find(a))
 	}
-	return slices.Concat(cves, j.history(), j.cadence(), j.lag(), j.fuzzing())
+	j.upgrade = j.bestUpgrade()
+	return j
 }
 
 // Describe returns the engine/* checks of a build that was not launched.
@@ -55,9 +94,9 @@ func Describe(e report.Engine, noVersion string) report.Checks {
 	return checks
 }
 
-// owns reports whether Judge is the source of the check with the given id.
+// owns reports whether Judge or JudgeHost is the source of the check with the given id.
 func owns(id report.ID) bool {
-	return id.In(catalog.CVEFamily) || slices.Contains(fixedIDs(), id)
+	return id.In(catalog.AdvisoryFamilies...) || id.In(catalog.KernelFamily) || slices.Contains(fixedIDs(), id)
 }
 
 func fixedIDs() []report.ID {
@@ -85,11 +124,12 @@ type judgement struct {
 	*Project
 	build        report.Engine
 	asOf, pinned report.Date
-	stale        int // days by which the database is older than asOf
+	stale        int // days by which its advisories are older than asOf
 	at           place
 	unplaced     string // why at is not known
 	known        []*Advisory
 	findings     []finding
+	upgrade      upgrade
 	lags         lags
 }
 
@@ -99,6 +139,8 @@ type finding struct {
 	result   report.Result
 	reason   string
 	backport *Backport
+	// absent is set if the VM lacks the device that has the flaw.
+	absent bool
 	// fix is the lowest release above the build that clears the advisory. Its
 	// Date is zero if the release table has no row for it.
 	fix Release
@@ -106,12 +148,19 @@ type finding struct {
 
 func (j *judgement) find(a *Advisory) finding {
 	f := finding{Advisory: a, result: report.Unknown, reason: j.unplaced}
-	if j.unplaced != "" {
+	has := hasDevice(j.build.Devices, a.Needs)
+	if f.absent = has == report.NotAffected; f.absent {
+		f.result, f.reason = has, "The VM has no such device: "+strings.Join(a.Needs, ", ")+"."
+	}
+	if f.absent || j.unplaced != "" {
 		return f
 	}
 	f.result, f.reason = j.affects(a, j.at)
 	if f.result != report.NotAffected && j.build.Package != nil {
 		f.consult(j.build.Package, j.asOf)
+	}
+	if f.result == report.Affected && has == report.Unknown {
+		f.result, f.reason = has, f.reason+" The VM may have such a device, though its command line names none: "+strings.Join(a.Needs, ", ")+"."
 	}
 	if f.result != report.NotAffected {
 		for _, r := range j.fixes(a) {
@@ -140,71 +189,36 @@ func (j *judgement) fixes(a *Advisory) []Release {
 	return out
 }
 
-func (j *judgement) check(f finding) report.Check {
-	c := report.Check{
-		ID: catalog.CVEFamily.ID(f.ID), Result: f.result, Reason: f.reason,
-		Advisory: &report.Advisory{
-			Class: cmp.Or(f.Class, Unclassified), Extent: f.Extent, ClassSource: f.ClassSource,
-			Summary: f.Summary, Aliases: f.Aliases, Disclosed: f.Disclosed,
-			FixedIn: f.fix.Version.String(), FixedOn: f.fix.Date,
-		},
-	}
-	if f.Note != "" {
-		c.Reason += " " + f.Note
-	}
-	if len(f.Conflicts) > 0 {
-		c.Reason += " Records conflict: see sandgauge db status."
+// hasDevice says what a VM's devices make of a flaw in one that matches a pattern.
+// A build that runs no VM is judged as if it had them all.
+func hasDevice(vm *report.Devices, patterns []string) report.Result {
+	matches := func(device string) bool {
+		return slices.ContainsFunc(patterns, func(pattern string) bool { ok, _ := path.Match(pattern, device); return ok })
 	}
 	switch {
-	case f.result != report.Affected:
-	case f.backport != nil && f.backport.Fixed != "":
-		c.Remedy = fmt.Sprintf("Upgrade the package to %s.", f.backport.Fixed)
-	case f.fix.Version.IsZero():
-		c.Remedy = "No fixed release is known. Look in the advisory for a workaround."
-	default:
-		c.Remedy = j.upgradeTo(f.fix.Version)
+	case vm == nil || len(patterns) == 0 || slices.ContainsFunc(vm.Names, matches):
+		return report.Affected
+	case vm.Partial:
+		return report.Unknown
 	}
-	return c
+	return report.NotAffected
 }
 
-func (j *judgement) upgradeTo(v version.Version) string {
-	if j.build.Package != nil {
-		return fmt.Sprintf("Upgrade to %s, or to a distribution build with the fixes.", v)
+func (j *judgement) checks() report.Checks {
+	checks, family := make(report.Checks, len(j.findings)), j.Family()
+	for i, f := range j.findings {
+		c := report.Check{ID: family.ID(f.ID), Result: f.result, Reason: f.reason, Advisory: f.describe()}
+		c.Advisory.FixedIn, c.Advisory.FixedOn = f.fix.Version.String(), f.fix.Date
+		if f.Note != "" {
+			c.Reason += " " + f.Note
+		}
+		if len(f.Conflicts) > 0 {
+			c.Reason += " Records conflict: see sandgauge db status."
+		}
+		if f.result == report.Affected {
+			c.Remedy = j.remedyFor(f)
+		}
+		checks[i] = c
 	}
-	return fmt.Sprintf("Upgrade to %s.", v)
-}
-
-// upgrade returns the lowest release that leaves the fewest advisories open,
-// and how many that is. It is zero if no release improves on the build.
-func (j *judgement) upgrade() (best version.Version, left int) {
-	var candidates []version.Version
-	for _, r := range j.Releases {
-		if !r.Version.Prerelease() && !r.Date.After(j.asOf) {
-			candidates = append(candidates, r.Version)
-		}
-	}
-	for _, f := range j.findings {
-		for _, r := range j.fixes(f.Advisory) {
-			candidates = append(candidates, r.Version)
-		}
-		if f.result != report.NotAffected {
-			left++
-		}
-	}
-	slices.SortFunc(candidates, version.Version.Compare)
-	for _, v := range candidates {
-		if left == 0 || v.Compare(j.at.span.Low) <= 0 {
-			continue
-		}
-		open := 0
-		for _, a := range j.known {
-			if a.Affected.Has(v) || a.Unsure.Has(v) || !a.ranged() {
-				open++
-			}
-		}
-		if open < left {
-			best, left = v, open
-		}
-	}
-	return best, left
+	return checks
 }

@@ -108,7 +108,10 @@ func TestAffected(t *testing.T) {
 		},
 		"CVE-2026-96812":      {"gvisor@20260817.0": yes, "gvisor@50e1502a95d36a": yes, "gvisor@20260824.0": unknown, "gvisor@20260831.0": no},
 		"CVE-2026-24834":      {"kata@3.26.0": yes, "kata@3.27.0": no},
-		"CVE-2026-88264":      {"crun@1.29.1": yes, "crun@1.30": unknown},
+		"CVE-2026-88264":      {"crun@1.29.1": yes, "crun@1.30": no},
+		"CVE-2026-84042":      {"crun@1.30": yes, "crun@1.30.1": no},
+		"CVE-2026-115520":     {"crun@1.30": yes, "crun@1.30.1": unknown, "crun@1.31-r0": no},
+		"CVE-2026-119101":     {"runc@1.3.6": yes, "runc@1.4.3": yes, "runc@1.5.2": yes, "runc@1.3.7": no, "runc@1.4.4": no, "runc@1.5.3": no},
 		"GHSA-37rf-pj8c-g5g3": {"kata@4.1.0": unknown},
 	} {
 		for build, want := range builds {
@@ -129,19 +132,21 @@ func TestVerdict(t *testing.T) {
 		build, asOf string
 		want        verdict
 	}{
-		{"runc@1.1.5", "2026-12-25", verdict{Result: report.Frozen, Remedy: "Upgrade to 1.3.6."}},
-		{"runc@1.4.0", "2026-12-25", verdict{Result: report.Frozen, Remedy: "Upgrade to 1.4.3."}},
+		{"runc@1.1.5", "2026-12-25", verdict{Result: report.Frozen, Remedy: "Upgrade to 1.4.5."}},
+		{"runc@1.5.2", "2026-12-25", verdict{Result: report.Moderate, Remedy: "Upgrade to 1.5.4."}},
+		{"runc@1.4.0", "2026-12-25", verdict{Result: report.Frozen, Remedy: "Upgrade to 1.4.5."}},
 		{"runc@1.3.5", "2026-06-12", verdict{Result: report.Current}},
 		{"runc@1.3.5", "2026-06-13", verdict{Result: report.Moderate, Remedy: "Upgrade to 1.3.6."}},
 		{"runc@1.3.5", "2026-09-11", verdict{Result: report.Moderate, Remedy: "Upgrade to 1.3.6."}},
 		{"runc@1.3.5", "2026-09-12", verdict{Result: report.Frozen, Remedy: "Upgrade to 1.3.6."}},
 		{"runc@1.1.4", "2023-03-10", verdict{Result: report.Moderate, Remedy: "No fixed release is known. Look in the advisories for a workaround."}},
-		{"crun@1.8.1", "2026-12-25", verdict{Result: report.Frozen, Remedy: "Upgrade to 1.28. That leaves 2 with no known fix."}},
+		{"crun@1.8.1", "2026-12-25", verdict{Result: report.Frozen, Remedy: "Upgrade to 1.31."}},
 		{"firecracker@1.16.1", "2026-11-10", verdict{Result: report.Moderate, Remedy: "Upgrade to 1.16.2."}},
 		{"gvisor@20260817.0", "2026-11-25", verdict{report.Unmeasured, report.Moderate, report.Frozen, "Upgrade to 20260831.0."}},
 		{"runc@1.3.5+dev", "2026-06-20", verdict{report.Unmeasured, report.Current, report.Moderate, "Upgrade to 1.3.6."}},
 		{"runc@", "2026-12-25", verdict{Result: report.Unmeasured}},
-		{"qemu@7.2", "2026-12-25", verdict{Result: report.Unmeasured}},
+		{"youki@0.5.7", "2026-12-25", verdict{Result: report.Unmeasured}},
+		{"firecracker@1.17.0", "2026-12-25", verdict{Result: report.Unmeasured, Best: report.Current, Worst: report.Frozen}},
 	} {
 		c := judge(t, db, tc.build, tc.asOf).Get(catalog.CadenceVerdict)
 		if diff := cmp.Diff(tc.want, verdict{c.Result, c.Best, c.Worst, c.Remedy}); diff != "" {
@@ -152,7 +157,7 @@ func TestVerdict(t *testing.T) {
 
 func TestOldDatabaseIsNeverCurrent(t *testing.T) {
 	db := builtIn(t)
-	db.Updated = day(t, "2026-01-01")
+	db.Project("runc").ReadUpTo = day(t, "2026-01-01")
 	for asOf, want := range map[string]report.Result{"2026-04-01": report.Current, "2026-04-02": report.Unmeasured} {
 		if c := judge(t, db, "runc@1.3.5", asOf).Get(catalog.CadenceVerdict); c.Result != want {
 			t.Errorf("on %s: %+v, want %s", asOf, c, want)
@@ -208,7 +213,7 @@ func TestMixedModelHasNoPercentiles(t *testing.T) {
 func TestEveryCheckIsExplained(t *testing.T) {
 	db := builtIn(t)
 	fixed := len(uncovered(""))
-	for _, name := range append(db.Names(), "qemu", "") {
+	for _, name := range append(db.Names(), "youki", "") {
 		checks := judge(t, db, name+"@1.0.0", "2026-12-25")
 		if n := len(checks) - len(checks.Family("cve")); n != fixed {
 			t.Errorf("%s has %d fixed checks, want %d", name, n, fixed)

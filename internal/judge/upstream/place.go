@@ -41,9 +41,9 @@ func (p *Project) place(text string) (place, error) {
 			return place{span: version.Only(r.Version)}, nil
 		}
 	}
-	for _, a := range p.Advisories {
-		if sameCommit(a.Fix.Commit, b.Commit) {
-			at.day = a.Fix.Date
+	for i := 0; b.Commit != "" && i < len(p.Advisories); i++ {
+		if fix := p.Advisories[i].Fix; sameCommit(fix.Commit, b.Commit) {
+			at.day = fix.Date
 		}
 	}
 	switch {
@@ -69,7 +69,7 @@ func (p *Project) place(text string) (place, error) {
 // database.
 func (p *Project) Unlisted(text string) string {
 	span, err := p.Place(text)
-	if _, listed := p.Release(span.Low); err != nil || listed || !span.Low.Equal(span.High) {
+	if _, listed := p.Release(span.Low); err != nil || listed || !p.SelectedSince.IsZero() || !span.Low.Equal(span.High) {
 		return ""
 	}
 	for _, a := range p.Advisories {

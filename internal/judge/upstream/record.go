@@ -16,6 +16,7 @@ const (
 	FromCVE          = "cve"
 	FromNVD          = "nvd"
 	FromGitHub       = "github"
+	FromKEV          = "kev"
 	FromDistribution = "distribution"
 	FromUser         = "user"
 )
@@ -37,7 +38,16 @@ func (r *Record) String() string {
 	return "the " + strings.ToUpper(r.Kind) + " record " + r.Name
 }
 
-func (r *Record) sameSource(other Record) bool { return r.Kind == other.Kind && r.Name == other.Name }
+func (r *Record) source() string { return r.Kind + " " + r.Name }
+
+// sameSource returns the records at the head of the list that are of one document.
+func sameSource(records []Record) []Record {
+	n := 1
+	for n < len(records) && records[n].Kind == records[0].Kind && records[n].Name == records[0].Name {
+		n++
+	}
+	return records[:n]
+}
 
 // Put stores the records that one source document holds for the project, in
 // place of an earlier revision's. It reports whether anything changed.
@@ -45,17 +55,21 @@ func (p *Project) Put(records ...Record) bool {
 	if len(records) == 0 {
 		return false
 	}
-	var old []Record
-	for _, r := range p.Records {
-		if r.sameSource(records[0]) {
-			old = append(old, r)
+	at, held := p.indexed().sources[records[0].source()]
+	if !held {
+		at, p.Records = len(p.Records), append(p.Records, records...)
+	} else {
+		old := sameSource(p.Records[at:])
+		if !records[0].Modified.IsZero() && old[0].Modified.After(records[0].Modified) || reflect.DeepEqual(old, records) {
+			return false
+		}
+		if p.Records = slices.Replace(p.Records, at, at+len(old), records...); len(old) != len(records) {
+			p.index = nil
 		}
 	}
-	if len(old) > 0 && !records[0].Modified.IsZero() && old[0].Modified.After(records[0].Modified) || reflect.DeepEqual(old, records) {
-		return false
+	for i := range records {
+		p.indexed().add(&records[i], at)
 	}
-	p.Records = append(slices.DeleteFunc(p.Records, records[0].sameSource), records...)
-	slices.SortStableFunc(p.Records, func(a, b Record) int { return strings.Compare(a.Kind+" "+a.Name, b.Kind+" "+b.Name) })
 	return true
 }
 
@@ -82,9 +96,6 @@ func (db *DB) Absorb(other *DB) {
 	if laterReview {
 		db.Reviewed, db.Caveat, db.Sources = other.Reviewed, other.Caveat, other.Sources
 	}
-	if other.Updated.After(db.Updated) {
-		db.Updated = other.Updated
-	}
 	for _, theirs := range other.Engines {
 		p := db.Project(theirs.Name)
 		if p == nil {
@@ -92,20 +103,16 @@ func (db *DB) Absorb(other *DB) {
 			continue
 		}
 		if laterReview {
-			p.Advisories, p.Fuzzing = theirs.Advisories, theirs.Fuzzing
+			p.Advisories, p.Fuzzing, p.ReadUpTo, p.index = theirs.Advisories, theirs.Fuzzing, theirs.ReadUpTo, nil
+		}
+		for source, day := range theirs.Fetched {
+			p.Dated(source, day)
 		}
 		p.AddReleases(theirs.Releases, theirs.ReleasesAsOf)
-		if len(p.Records) == 0 {
-			p.Records = slices.Clone(theirs.Records)
-			continue
-		}
 		for rest := theirs.Records; len(rest) > 0; {
-			n := 1
-			for n < len(rest) && rest[n].sameSource(rest[0]) {
-				n++
-			}
-			p.Put(rest[:n]...)
-			rest = rest[n:]
+			document := sameSource(rest)
+			p.Put(document...)
+			rest = rest[len(document):]
 		}
 	}
 }

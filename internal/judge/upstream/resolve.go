@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandgauge/sandgauge/internal/engine/linux"
 	"github.com/sandgauge/sandgauge/internal/engine/version"
 )
 
@@ -14,15 +15,16 @@ import (
 func (db *DB) Resolve() *DB {
 	out := db.Clone()
 	for _, p := range out.Engines {
-		if len(p.Records) == 0 {
-			continue
+		if len(p.Records) > 0 {
+			p.sort()
+			flaws := p.flaws()
+			p.Advisories = make([]Advisory, len(flaws))
+			for i, f := range flaws {
+				p.Advisories[i] = p.merge(f)
+			}
+			p.sort()
 		}
-		flaws := p.flaws()
-		p.Advisories = nil
-		for _, f := range flaws {
-			p.Advisories = append(p.Advisories, p.merge(f))
-		}
-		p.sort()
+		p.indexed() // now, since many may read it at once
 	}
 	return out
 }
@@ -32,12 +34,36 @@ type flaw struct {
 	ids      []string
 	reviewed *Advisory
 	records  []*Record
+	// joined is set once it has become part of another.
+	joined bool
+}
+
+// flawSet holds flaws in the order in which they were last added to, and by id.
+type flawSet struct {
+	all  []*flaw
+	byID map[string][]*flaw
+}
+
+func (s *flawSet) add(f *flaw) {
+	s.all = append(s.all, f)
+	for _, id := range f.ids {
+		key := strings.ToUpper(id)
+		s.byID[key] = append(slices.DeleteFunc(s.byID[key], func(other *flaw) bool { return other.joined || other == f }), f)
+	}
+}
+
+// sharing returns the flaws that go by one of the ids.
+func (s *flawSet) sharing(ids []string) (found []*flaw) {
+	for _, id := range ids {
+		found = append(found, s.byID[strings.ToUpper(id)]...)
+	}
+	return found
 }
 
 func (p *Project) flaws() []*flaw {
-	var flaws []*flaw
+	flaws := &flawSet{byID: map[string][]*flaw{}}
 	for i, a := range p.Advisories {
-		flaws = append(flaws, &flaw{ids: a.IDs(), reviewed: &p.Advisories[i]})
+		flaws.add(&flaw{ids: a.IDs(), reviewed: &p.Advisories[i]})
 	}
 	var late []*Record
 	for i := range p.Records {
@@ -47,21 +73,20 @@ func (p *Project) flaws() []*flaw {
 			continue
 		}
 		for _, ids := range byCVE(r) {
-			flaws = join(flaws, &flaw{ids: ids, records: []*Record{r}})
+			flaws.join(&flaw{ids: ids, records: []*Record{r}})
 		}
 	}
 	// A withdrawn record's aliases may be the very mistake. A distribution's
 	// record also lists flaws of the libraries in its package, so it never opens
 	// an advisory.
 	for _, r := range late {
-		i := slices.IndexFunc(flaws, func(f *flaw) bool { return r.Is(f.ids...) })
-		if i >= 0 {
-			flaws[i].records = append(flaws[i].records, r)
+		if known := flaws.sharing(r.IDs()); len(known) > 0 {
+			known[0].records = append(known[0].records, r)
 		} else if r.Kind != FromDistribution {
-			flaws = append(flaws, &flaw{ids: []string{r.ID}, records: []*Record{r}})
+			flaws.add(&flaw{ids: []string{r.ID}, records: []*Record{r}})
 		}
 	}
-	return flaws
+	return slices.DeleteFunc(flaws.all, func(f *flaw) bool { return f.joined })
 }
 
 // byCVE returns the record's ids. One that names several CVEs speaks of each,
@@ -88,18 +113,16 @@ func (f *flaw) cve() string {
 	return ""
 }
 
-// join adds f to flaws, made one with those that share an id with it.
-func join(flaws []*flaw, f *flaw) []*flaw {
-	return append(slices.DeleteFunc(flaws, func(other *flaw) bool {
-		shared := slices.ContainsFunc(other.ids, func(id string) bool { return slices.Contains(f.ids, id) })
-		distinct := f.reviewed != nil && other.reviewed != nil || f.cve() != "" && other.cve() != "" && f.cve() != other.cve()
-		if !shared || distinct {
-			return false
+// join adds f, made one with those that share an id with it.
+func (s *flawSet) join(f *flaw) {
+	for _, other := range s.sharing(f.ids) {
+		if other.joined || f.reviewed != nil && other.reviewed != nil || f.cve() != "" && other.cve() != "" && f.cve() != other.cve() {
+			continue
 		}
 		f.ids, f.records = slices.Concat(other.ids, f.ids), slices.Concat(other.records, f.records)
-		f.reviewed = cmp.Or(other.reviewed, f.reviewed)
-		return true
-	}), f)
+		f.reviewed, other.joined = cmp.Or(other.reviewed, f.reviewed), true
+	}
+	s.add(f)
 }
 
 func (p *Project) merge(f *flaw) Advisory {
@@ -125,7 +148,11 @@ func (p *Project) merge(f *flaw) Advisory {
 			live = append(live, r)
 		}
 	}
-	a.take(combine(live), f.reviewed != nil && !a.Unconfirmed)
+	if p.Kind == OfKernel {
+		a.takeKernel(live)
+	} else {
+		a.take(combine(live), f.reviewed != nil && !a.Unconfirmed)
+	}
 	if f.reviewed == nil {
 		a.Withdrawn = rejected != nil || len(live) == 0 && own == nil
 	} else if rejected != nil && !a.Withdrawn {
@@ -198,6 +225,21 @@ func (a *Advisory) take(records Advisory, reviewed bool) {
 	}
 }
 
+// takeKernel adds what the records say of a flaw of the kernel. Those gain branches
+// for months, as the flaw and its fix are backported, so all of them count.
+func (a *Advisory) takeKernel(records []*Record) {
+	for _, r := range records {
+		a.Summary, a.Exploited, a.Disclosed = cmp.Or(a.Summary, r.Summary), earlier(a.Exploited, r.Exploited), earlier(a.Disclosed, r.Disclosed)
+		switch {
+		case len(r.Affected) > 0 && len(a.Affected) > 0:
+			a.Fixed = linux.LastFixes(slices.Concat(a.Fixed, r.Fixed))
+			a.Affected, a.Unsure = slices.Concat(a.Affected, r.Affected).Without(a.Fixed), r.Unsure
+		case len(r.Affected) > 0, !a.ranged() && r.ranged():
+			a.Affected, a.Unsure, a.Fixed = r.Affected, r.Unsure, r.Fixed
+		}
+	}
+}
+
 // obey applies the user's own word, which wins over every other.
 func (a *Advisory) obey(own *Record) {
 	a.Summary, a.Withdrawn = cmp.Or(own.Summary, a.Summary), own.Withdrawn
@@ -208,14 +250,17 @@ func (a *Advisory) obey(own *Record) {
 		a.Disclosed = own.Disclosed
 	}
 	if own.ranged() {
-		a.Affected, a.Unsure, a.Fixed, a.Unconfirmed, a.Own = own.Affected, nil, own.Fixed, false, true
+		a.Affected, a.Unsure, a.Fixed, a.Unconfirmed, a.Own = own.Affected, own.Unsure, own.Fixed, false, true
+	}
+	if len(own.Needs)+len(own.Calls) > 0 {
+		a.Needs, a.Calls = own.Needs, own.Calls
 	}
 }
 
 // conflict names the first release on which a source differs from the range
 // that stands.
 func (p *Project) conflict(source string, theirs, stands *Advisory) []string {
-	if len(theirs.Affected) == 0 {
+	if len(theirs.Affected) == 0 || p.Kind == OfKernel { // its records only add to each other
 		return nil
 	}
 	versions := slices.Concat(theirs.Fixed, stands.Fixed)

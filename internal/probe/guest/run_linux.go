@@ -97,6 +97,8 @@ func (p *probe) do(step wire.Step) wire.Record {
 		r.Items = process(p.plan)
 	case wire.Primitives:
 		r.Items = primitives()
+	case wire.Features:
+		r.Items = features()
 	case wire.Devices:
 		r.Items = devices(p.chars, p.plan.NoKVM)
 	case wire.Connect:
