@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -21,7 +19,6 @@ import (
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/assess"
-	"github.com/sandgauge/sandgauge/internal/render"
 )
 
 func init() { commands = append(commands, auditCommand) }
@@ -123,10 +120,11 @@ func (a *app) audit(ctx context.Context, f *auditFlags, targets []audit.Target) 
 	}
 	judged := judge(file.Targets, a.judging(&f.output, f.disclosure, db))
 	r := f.apply(f.newReport(db.Date(), judged), f.asOf)
+	failures := a.tellOnce(&f.output, r, failedTargets(targets, file.Targets))
 	if err := errors.Join(a.emit(&f.output, r), saveErr); err != nil {
 		return err
 	}
-	return verdict(r, unmeasured(targets, file.Targets))
+	return verdict(r, noResult(failures))
 }
 
 func judge(targets []evidence.Target, opt assess.Options) []report.Target {
@@ -135,23 +133,6 @@ func judge(targets []evidence.Target, opt assess.Options) []report.Target {
 		judged[i] = assess.Target(t, opt)
 	}
 	return judged
-}
-
-// unmeasured returns the error of an audit in which a named target failed, or
-// every target did. It gives the launcher's words whole: they go to the user's
-// own terminal, not into the report.
-func unmeasured(targets []audit.Target, results []evidence.Target) error {
-	nothing := !slices.ContainsFunc(results, func(t evidence.Target) bool { return t.Failure == nil })
-	var lines []string
-	for i, t := range results {
-		if t.Failure != nil && (targets[i].Named || nothing) {
-			lines = append(lines, render.Plain(t.Name+": "+t.Failure.Error()))
-		}
-	}
-	if len(lines) == 0 {
-		return nil
-	}
-	return fail(exitUnmeasured, errors.New(strings.Join(lines, "\nsandgauge: ")))
 }
 
 func (a *app) dryRun(ctx context.Context, targets []audit.Target, quick bool) error {

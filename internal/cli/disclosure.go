@@ -5,7 +5,6 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/judge/assess"
 	"github.com/sandgauge/sandgauge/internal/judge/upstream"
-	"github.com/sandgauge/sandgauge/internal/render"
 )
 
 // disclosure holds the flags that put more into a report than is safe to share.
@@ -20,6 +19,6 @@ func (d *disclosure) bindDisclosure(cmd *cobra.Command, values string) {
 // judging returns how to judge for an output. A terminal is the user's own, so it
 // gets the names.
 func (a *app) judging(o *output, d disclosure, db *upstream.DB) assess.Options {
-	onTerminal := o.format == render.Formats[0].Name && o.path == "" && isTerminal(a.stdout)
+	onTerminal := o.showsText() && isTerminal(a.stdout)
 	return assess.Options{Advisories: db, AsOf: o.asOf, ShowValues: d.showValues, ShowNames: d.showNames || onTerminal}
 }

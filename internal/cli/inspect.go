@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/collect/inspect"
 	"github.com/sandgauge/sandgauge/internal/files/config"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/render"
 )
 
@@ -117,29 +119,29 @@ func (a *app) inspect(ctx context.Context, f *inspectFlags, names []string) erro
 		if len(failures) == 0 {
 			failures = []string{strings.Join(append([]string{"no running sandbox was found."}, warnings...), " ")}
 		}
-		return fail(exitUnmeasured, errors.New(strings.Join(failures, "\nsandgauge: ")))
+		return noResult(failures)
 	}
 	db, err := database()
 	if err != nil {
 		return err
 	}
-	r := f.newReport(db.Date(), judge(targets, a.judging(&f.output, f.disclosure, db)))
+	opt := a.judging(&f.output, f.disclosure, db)
+	r := f.newReport(db.Date(), judge(targets, opt))
 	r.Warnings = append(r.Warnings, warnings...)
-	if err := a.emit(&f.output, f.apply(r, f.asOf)); err != nil {
+	r = f.apply(r, f.asOf)
+	if opt.ShowNames && f.format == render.Formats[0].Name && f.name == "" {
+		var ids []string
+		for _, t := range r.Targets {
+			ids = append(ids, t.Container)
+		}
+		f.containers = inspect.Names(ctx, ids)
+	}
+	unread := slices.DeleteFunc(slices.Clone(targets), func(t evidence.Target) bool { return t.Failure == nil })
+	if !f.all || len(unread) == len(targets) {
+		failures = append(failures, a.tellOnce(&f.output, r, unread)...)
+	}
+	if err := a.emit(&f.output, r); err != nil {
 		return err
 	}
-
-	var unread []string
-	for _, t := range targets {
-		if t.Failure != nil {
-			unread = append(unread, render.Plain(t.Name+": "+t.Failure.Error()))
-		}
-	}
-	if !f.all || len(unread) == len(targets) {
-		failures = append(failures, unread...)
-	}
-	if len(failures) > 0 {
-		return verdict(r, fail(exitUnmeasured, errors.New(strings.Join(failures, "\nsandgauge: "))))
-	}
-	return verdict(r, nil)
+	return verdict(r, noResult(failures))
 }

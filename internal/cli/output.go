@@ -84,6 +84,9 @@ func (o *output) newReport(advisories report.Date, targets []report.Target) *rep
 
 func (o *output) toFile() bool { return o.path != "" && o.path != "-" }
 
+// showsText reports whether standard output gets the text format.
+func (o *output) showsText() bool { return o.format == render.Formats[0].Name && !o.toFile() }
+
 // emit writes the report in the chosen format, to the chosen place.
 func (a *app) emit(o *output, r *report.Report) error {
 	write := render.Formats[slices.Index(formatNames(), o.format)].Write

@@ -100,6 +100,9 @@ func upgradedCell(t report.Target) Cell {
 	return cell
 }
 
+// gistWidth is the room that one target's screen has for a gist.
+const gistWidth = Width - labelWidth - answerWidth
+
 // gist says in half a line why a question has its answer.
 func gist(t report.Target, question report.ID) string {
 	c := t.Checks.Get(question)
@@ -108,6 +111,14 @@ func gist(t report.Target, question report.ID) string {
 	}
 	words := ""
 	switch question {
+	case catalog.ContainsNetwork:
+		if to := findings.Routes(t.Checks); c.Result == report.WithCaveats && len(to) > 0 {
+			words = "may reach " + fitted(to, ", ", gistWidth-len("may reach "))
+		}
+	case catalog.ContainsResources:
+		if what := findings.Unlimited(t.Checks); what != "" && catalog.FallsShort(c) && decidedBy(t, c) == "" {
+			words = "no limit on " + what
+		}
 	case catalog.ResistsEscape:
 		words = escapeGist(t, c)
 	case catalog.HidesHost:
@@ -124,11 +135,12 @@ func gist(t report.Target, question report.ID) string {
 }
 
 var allIsWell = map[report.ID]string{
-	catalog.KeepsSecrets:  "no known secret is within reach",
-	catalog.KeepsCodeIn:   "can change no file of the host",
-	catalog.ResistsEscape: "no escape was published in 2 years",
-	catalog.HidesHost:     "none of the facts that were tried leaks",
-	catalog.IsPatched:     "no known flaw affects this build",
+	catalog.KeepsSecrets:    "no known secret is within reach",
+	catalog.KeepsCodeIn:     "can change no file of the host",
+	catalog.ContainsNetwork: "can connect to nothing",
+	catalog.ResistsEscape:   "no escape was published in 2 years",
+	catalog.HidesHost:       "none of the facts that were tried leaks",
+	catalog.IsPatched:       "no known flaw affects this build",
 }
 
 // decidedBy names what the check that gave an answer its reason lets a workload do.
@@ -156,7 +168,7 @@ func escapeGist(t report.Target, c report.Check) string {
 		var reasons []string
 		seen := map[catalog.Harm]bool{}
 		for _, f := range findings.Of(t) {
-			decides := f.Harm == catalog.HarmGrave || f.Harm == catalog.HarmUnfiltered || f.Harm == catalog.HarmEscape && f.Check.In(catalog.CVEFamily)
+			decides := f.Harm == catalog.HarmGrave || f.Harm == catalog.HarmUnfiltered && f.Check == catalog.Seccomp || f.Harm == catalog.HarmEscape && f.Check.In(catalog.CVEFamily)
 			if decides && !seen[f.Harm] {
 				reasons, seen[f.Harm] = append(reasons, f.Brief), true
 			}

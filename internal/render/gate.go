@@ -160,7 +160,7 @@ func gatedText(w io.Writer, r *report.Report, opt Options) error {
 	if err := Text(w, r, opt); err != nil || r.Gate == nil {
 		return err
 	}
-	p := &Page{Colour: opt.Colour}
+	p := &Page{Colour: opt.Colour, failuresTold: true}
 	p.gate(r, opt.Verbose)
 	_, err := p.WriteTo(w)
 	return err
@@ -174,6 +174,12 @@ func (p *Page) gate(r *report.Report, verbose bool) {
 			p.Row(widths, Cell{}, Cell{Text: text})
 		}
 	}
+	reason := func(id report.ID, text string) string {
+		if id == report.GateTarget && p.failuresTold {
+			return ""
+		}
+		return text
+	}
 	if d := r.Diff; d != nil {
 		p.Heading("Changes since the baseline")
 		if len(d.Changes) == 0 {
@@ -182,7 +188,7 @@ func (p *Page) gate(r *report.Report, verbose bool) {
 		for _, c := range d.Changes {
 			p.Row(widths, KindCell(c), Cell{Text: fmt.Sprintf("%s %s: %s -> %s", c.Target, c.Check, c.Old, c.New)})
 			if c.Regression {
-				detail(c.Reason)
+				detail(reason(c.Check, c.Reason))
 				detail(nextStep(c.Remedy))
 			}
 		}
@@ -205,7 +211,7 @@ func (p *Page) gate(r *report.Report, verbose bool) {
 	}
 	for _, q := range list {
 		p.Row(widths, StatusCell(q.Status), Cell{join(q.Target, string(q.Check)), Strong})
-		detail("Found: " + join(q.Found+".", q.Reason))
+		detail("Found: " + join(q.Found+".", reason(q.Check, q.Reason)))
 		detail(fmt.Sprintf("Required: %s (%s).", q.Required, Rule(r.Gate, q)))
 		if q.Waiver != nil {
 			detail(Next(q))

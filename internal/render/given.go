@@ -184,7 +184,7 @@ func crossingLines() (lines []Line) {
 }
 
 // guardLines are what holds a sandbox in.
-var guardLines = []Line{{"Protected by", catalog.Seccomp, protectionsCell}}
+var guardLines = []Line{{"Limits", catalog.MemoryLimit, limitsCell}, {"Protected by", catalog.Seccomp, protectionsCell}}
 
 // protectionsCell puts Landlock beside the layers, since it is not one of them.
 func protectionsCell(t report.Target) Cell {

@@ -99,7 +99,7 @@ func HTML(w io.Writer, r *report.Report, opt Options) error {
 			newHTMLMatrix("Its engine", r.Targets, slices.Concat([]Line{kernelLine}, matrixLines())),
 		},
 		Boundaries: newBoundaries(r.Targets),
-		Reaches:    newGrid(r.Targets, catalog.ReachFamily, exposureMark, familyCell(catalog.ReachFamily), exposureLegend),
+		Reaches:    newGrid(r.Targets, catalog.ReachFamily, exposureMark, familyCell(catalog.ReachFamily), reachLegend),
 		Exposures:  newGrid(r.Targets, catalog.ExposureFamily, exposureMark, familyCell(catalog.ExposureFamily), exposureLegend),
 		Primitives: newGrid(r.Targets, catalog.PrimitiveFamily, primitiveMark, primitivesCell, primitiveLegend),
 		Leaks:      newGrid(r.Targets, catalog.LeakFamily, leakMark, leaksCell, leakLegend),

@@ -52,6 +52,8 @@ type Page struct {
 	text   strings.Builder
 	// most, if set, is the number of lines at which a paragraph or a cell is cut.
 	most int
+	// failuresTold is set once the reader knows why targets gave no result.
+	failuresTold bool
 }
 
 func (p *Page) lines() int { return strings.Count(p.text.String(), "\n") }

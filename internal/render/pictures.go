@@ -21,6 +21,8 @@ var (
 	unmeasuredMark = mark{"?", "unknown", "not measured"}
 
 	graveMark, openMark, closedMark = mark{"!!", "solid", "open and grave"}, mark{"!", "caveat", "open"}, mark{"–", "quiet", "closed"}
+	routedMark                      = mark{"~", "own", "has a route, not tried"}
+	reachLegend                     = []mark{graveMark, openMark, routedMark, closedMark, unmeasuredMark}
 	exposureLegend                  = []mark{graveMark, openMark, closedMark, unmeasuredMark}
 
 	primitiveLegend = []mark{
@@ -36,7 +38,7 @@ func exposureMark(c report.Check) mark {
 	if c.Result == report.Open && c.Grave {
 		return graveMark
 	}
-	return cmp.Or(map[report.Result]mark{report.Open: openMark, report.Closed: closedMark}[c.Result], unmeasuredMark)
+	return cmp.Or(map[report.Result]mark{report.Open: openMark, report.Routed: routedMark, report.Closed: closedMark}[c.Result], unmeasuredMark)
 }
 
 func primitiveMark(c report.Check) mark {

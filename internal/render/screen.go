@@ -18,6 +18,7 @@ const (
 	FirstScreen, WholeScreen = 24, 40
 	// worstFindings is how many no lesser one may push off the first screen.
 	worstFindings = 3
+	answerWidth   = len("caveats  ")
 )
 
 // screen is one target's report, and how much of it is shown.
@@ -49,6 +50,8 @@ func oneTarget(r *report.Report, t report.Target, opt Options) *Page {
 	if opt.detailed() {
 		s.findingsShown, s.asidesShown = len(s.findings), len(s.asides)
 	} else {
+		s.findingsShown = min(1, len(s.findings))
+		s.grow(&s.asidesShown, len(r.Warnings), WholeScreen)
 		s.grow(&s.findingsShown, min(worstFindings-1, len(s.findings)), WholeScreen)
 		s.grow(&s.asidesShown, notes, WholeScreen)
 		s.grow(&s.findingsShown, min(worstFindings, len(s.findings)), WholeScreen)
@@ -85,7 +88,7 @@ func (s *screen) write() (p *Page, worstEnd int) {
 	limit(2)
 	p.Row([]int{Width}, Cell{title(t), Strong})
 	if t.Error != "" {
-		limit(8)
+		limit(map[bool]int{true: 4, false: 20}[ran(t)])
 		p.Paragraph("", t.Error)
 	}
 	if ran(t) {
@@ -188,7 +191,7 @@ func (p *Page) questions(t report.Target, lines []Line, brief bool) {
 		if brief {
 			why, p.most = gist(t, line.Check), 1
 		}
-		p.Row([]int{labelWidth, 9, Width - labelWidth - 9}, Cell{Text: line.Label}, answer(c), Cell{Text: why})
+		p.Row([]int{labelWidth, answerWidth, gistWidth}, Cell{Text: line.Label}, answer(c), Cell{Text: why})
 	}
 }
 

@@ -192,6 +192,7 @@ func (p *Page) failures(targets []report.Target) {
 		}
 	}
 	if len(g.sentences) > 0 {
+		p.failuresTold = true
 		p.Heading("No result")
 		p.list(g, len(targets))
 	}

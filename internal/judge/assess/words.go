@@ -2,24 +2,18 @@ package assess
 
 import (
 	"fmt"
-	"strings"
-	"unicode"
 
 	"github.com/sandgauge/sandgauge/internal/format/wire"
 	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
 
-var sprintf = fmt.Sprintf
+var (
+	sprintf  = fmt.Sprintf
+	sentence = prose.Sentence
+)
 
 // some lists the first few words, and counts the rest.
 func some(words []string) string { return prose.Some(prose.Distinct(words), 4) }
-
-// sentence starts a clause with a capital, and ends it with a full stop.
-func sentence(clause string) string {
-	r := []rune(strings.TrimSuffix(clause, ".") + ".")
-	r[0] = unicode.ToUpper(r[0])
-	return string(r)
-}
 
 // ending says in a word or two how a failed call ended.
 func ending(i wire.Item) string {

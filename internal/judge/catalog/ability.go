@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
 )
@@ -38,7 +39,11 @@ var abilities = map[report.ID]ability{
 // in "read a Kubernetes token". It is empty for a check of another kind.
 func Ability(c report.Check) string {
 	a := abilities[c.ID]
-	switch {
+	switch i := slices.IndexFunc(Destinations, func(d Destination) bool { return d.ID == c.ID }); {
+	case c.ID == Endpoints:
+		return "reach an endpoint that you named"
+	case i >= 0:
+		return "reach " + Destinations[i].Name
 	case c.Grave:
 		return cmp.Or(a.grave, a.open)
 	case c.ID == ReachSockets && len(c.Items.WithRisk(report.HoldsKeys)) > 0:

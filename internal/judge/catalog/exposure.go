@@ -116,7 +116,7 @@ var exposureFamily = Family{Name: ExposureFamily, Traits: Traits{Scale: closedOr
 		Remedy: "Mount only the project's folder.",
 	},
 	{
-		ID:       HostNetwork,
+		ID: HostNetwork, Harm: HarmUnfiltered,
 		What:     "Whether the workload shares the host's network namespace.",
 		Why:      "Services on the host's loopback and abstract sockets trust whoever reaches them.",
 		Limits:   "Egress is not tested: no packet is sent.",
@@ -124,7 +124,7 @@ var exposureFamily = Family{Name: ExposureFamily, Traits: Traits{Scale: closedOr
 		Remedies: map[string]string{"bubblewrap": "Add --unshare-net.", "gvisor": "Use --network=sandbox or --network=none."},
 	},
 	{
-		ID:     ClusterToken,
+		ID: ClusterToken, Harm: HarmSecret,
 		What:   "Whether a Kubernetes service account token can be read.",
 		Why:    "It is a credential for the cluster's API.",
 		Limits: foundByStat + " What the token permits is not looked up.",

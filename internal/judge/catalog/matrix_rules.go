@@ -17,6 +17,7 @@ const (
 	NotASandbox    = "This is not a sandbox: the workload has sandgauge's own namespaces, root folder and filters."
 	UnfilteredHost = "The workload reaches the host kernel with no seccomp filter."
 	IdleFilter     = "The workload reaches the host kernel through a filter that closes none of the primitives."
+	IdleFilterFix  = "Use a filter that refuses the primitives, as the default profiles of Docker and Podman do."
 )
 
 // NoSandbox reports whether nothing sets the workload apart from its host.
@@ -54,7 +55,7 @@ func escape(f Facts) Verdict {
 		verdicts = append(verdicts, f.whenGrave(c.ID)...)
 	}
 	if f.unfilteredHost() && f.Get(Seccomp).Cause == CauseIdleFilter {
-		verdicts = append(verdicts, Verdict{report.DoesNotQualify, IdleFilter, "Use a filter that refuses the primitives, as the default profiles of Docker and Podman do."})
+		verdicts = append(verdicts, Verdict{report.DoesNotQualify, IdleFilter, IdleFilterFix})
 	} else if f.unfilteredHost() {
 		verdicts = append(verdicts, Verdict{report.DoesNotQualify, UnfilteredHost, f.Get(Seccomp).Remedy})
 	}

@@ -26,6 +26,8 @@ func causes() []cause {
 		{id: catalog.Privileged, effects: []report.ID{catalog.HostCapabilities, catalog.HostDisk, catalog.HostSettings, catalog.ReachKernelFiles, catalog.NestedKVM}},
 		{catalog.HostRoot, []report.ID{catalog.Home, catalog.ReachCredentials, catalog.ReachStartupFiles}, holds},
 		{catalog.Home, []report.ID{catalog.ReachCredentials, catalog.ReachStartupFiles, catalog.ReachSockets}, holds},
+		{id: catalog.HostNetwork, effects: []report.ID{catalog.HostServices, catalog.PrivateNetwork, catalog.Metadata, catalog.Internet}},
+		{id: catalog.Endpoints, effects: []report.ID{catalog.PrivateNetwork, catalog.Metadata, catalog.Internet}},
 		{catalog.RuntimeSocket, []report.ID{catalog.ReachSockets}, holds},
 		{catalog.ClusterToken, []report.ID{catalog.ReachCredentials, catalog.ReachProjectSecrets}, holds},
 	}
@@ -79,7 +81,7 @@ func withEffects(cause report.Check, effects report.Checks) Finding {
 		}
 	}
 	if len(can) > 0 {
-		f.Text += " So it can " + strings.Join(can, "; ") + "."
+		f.Text += " So it can " + strings.ReplaceAll(strings.Join(can, "; "), "; reach ", ", ") + "."
 	}
 	return f
 }

@@ -28,7 +28,7 @@ type Finding struct {
 // Brief says in a few words what a check that falls short has found.
 func Brief(c report.Check) string {
 	if ability := catalog.Ability(c); ability != "" {
-		return "can " + ability
+		return map[bool]string{false: "can ", true: "may "}[c.Result == report.Routed] + ability
 	}
 	return string(c.ID)
 }
@@ -70,8 +70,11 @@ func Of(t report.Target) []Finding {
 	if catalog.NoSandbox(t.Checks) {
 		return []Finding{{Check: catalog.EngineClass, Text: t.Checks.Get(catalog.EngineClass).Reason, Remedy: t.Checks.Get(catalog.ResistsEscape).Remedy, Brief: "not a sandbox", Harm: catalog.HarmNoSandbox}}
 	}
-	short := t.Checks.Where(func(c report.Check) bool { return catalog.FallsShort(c) && catalog.IsFinding(c.ID) })
+	short := t.Checks.Where(func(c report.Check) bool {
+		return catalog.FallsShort(c) && catalog.IsFinding(c.ID) && c.Result != report.Routed
+	})
 	list := slices.Concat(byCause(short), unpatched(t.Checks), unfiltered(t.Checks), configuredLeaks(t.Checks))
+	list = slices.Concat(list, untriedRoutes(t.Checks), missingLimits(t.Checks))
 	for i := range list {
 		if t.Error != "" { // of an engine that did not run, so after the rest
 			list[i].Harm += catalog.HarmMissingLayer - catalog.HarmNoSandbox
@@ -98,11 +101,13 @@ func unpatched(checks report.Checks) []Finding {
 }
 
 func unfiltered(checks report.Checks) []Finding {
-	filter := checks.Get(catalog.Seccomp)
+	filter, onHost := checks.Get(catalog.Seccomp), checks.Get(catalog.EngineKernel).Text() == string(report.HostKernel)
 	switch {
+	case onHost && filter.Cause == catalog.CauseIdleFilter:
+		return []Finding{{Check: filter.ID, Text: catalog.IdleFilter, Remedy: catalog.IdleFilterFix, Brief: "a filter that stops little", Harm: catalog.HarmUnfiltered}}
 	case !catalog.FallsShort(filter):
 		return nil
-	case checks.Get(catalog.EngineKernel).Text() == string(report.HostKernel):
+	case onHost:
 		return []Finding{{Check: filter.ID, Text: catalog.UnfilteredHost, Remedy: filter.Remedy, Brief: "no seccomp filter", Harm: catalog.HarmUnfiltered}}
 	}
 	text := "Its host-side process is not under a seccomp filter."

@@ -73,8 +73,16 @@ func TestOneCauseIsOneFinding(t *testing.T) {
 			[]string{"Found host-pid. Close host-pid.", "Found privileged. So it can open a disk of the host. Close privileged."},
 		},
 		"the host's network, and what it leaks": {
-			report.Checks{open("exposure/host-net"), leak("ip-addr"), leak("arp-table")},
-			[]string{"Found host-net. Close host-net."},
+			report.Checks{open("exposure/host-net"), open("reach/host-services"), open("reach/internet"), fake.Is("reach/endpoints", report.Routed), leak("ip-addr")},
+			[]string{"Found host-net. So it can reach the host's services, the internet. Close host-net."},
+		},
+		"a bridge": {
+			report.Checks{fake.Is("reach/host-services", report.Routed), {ID: "reach/internet", Result: report.Routed, Remedy: "Cut it."}},
+			[]string{"It has a route or a proxy, which may lead to the internet or the host's services. --dial-host and --dial try the firewall. Cut it."},
+		},
+		"no limits": {
+			report.Checks{{ID: "limit/memory", Result: report.Unlimited, Remedy: "A."}, {ID: "limit/tasks", Result: report.Unlimited, Remedy: "B."}, fake.Is("limit/cpu", report.Unlimited)},
+			[]string{"Nothing limits its use of memory, tasks or CPU. A. B."},
 		},
 	} {
 		var got []string

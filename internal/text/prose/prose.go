@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Count returns "1 leak" or "3 leaks". The amount may be text, such as "2 to 5".
@@ -43,4 +44,19 @@ func AndMore(named string, more int) string {
 		return named
 	}
 	return fmt.Sprintf("%s and %d more", named, more)
+}
+
+// Or returns "a, b or c".
+func Or(words []string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " or " + words[len(words)-1]
+}
+
+// Sentence starts a clause with a capital, and ends it with a full stop.
+func Sentence(clause string) string {
+	r := []rune(strings.TrimSuffix(clause, ".") + ".")
+	r[0] = unicode.ToUpper(r[0])
+	return string(r)
 }
