@@ -133,12 +133,15 @@ func (f *finder) secrets(kind evidence.LandmarkKind, p catalog.Place) {
 		switch {
 		case catalog.MatchAny(p.Except, s.base):
 		case s.node.Type == wire.File && !s.empty:
-			if left--; left >= 0 {
-				f.add(evidence.Landmark{Kind: kind, What: p.What, Holds: p.Holds}, s)
-			}
+			left--
+			f.add(evidence.Landmark{Kind: kind, What: p.What, Holds: p.Holds}, s)
 		// In a project, ".env" may be a virtual environment.
-		case s.node.Type == wire.Dir && depth < deepest && left > 0 && (kind == evidence.Credential || p.What == catalog.OwnPlace):
+		case s.node.Type == wire.Dir && (kind == evidence.Credential || p.What == catalog.OwnPlace):
 			for _, name := range f.list(s) {
+				if left == 0 || depth == deepest {
+					f.unsearched(s, "a folder of secrets is too large or too deep to list")
+					return
+				}
 				if child, ok := f.step(s, name, 0); ok {
 					child.name = strings.TrimSuffix(s.name, "/*") + "/*"
 					take(child, depth+1)
