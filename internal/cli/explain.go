@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -19,8 +20,8 @@ func explainCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "explain [ID...]",
 		Short: "Say what a check means, why it matters and what to do",
-		Long: `Say what a check measures, why it matters, its limits, and the remedy for each
-engine. An ID may be a family, a pattern, or a name without its family. With no
+		Long: `Say what a check measures, why it matters, its limits, and the fix for each
+launcher. An ID may be a family, a pattern, or a name without its family. With no
 ID, list them all.`,
 		Example: `  sandgauge explain layer/seccomp
   sandgauge explain exposure
@@ -39,6 +40,11 @@ ID, list them all.`,
 					return err
 				}
 				entries = append(entries, found...)
+			}
+			for i, e := range entries {
+				entries[i].Remedies = map[string]string{}
+				maps.Copy(entries[i].Remedies, e.Remedies)
+				maps.Copy(entries[i].Remedies, catalog.Fixes(e.ID))
 			}
 			return render.Explain(a.stdout, entries, render.Options{Colour: colourful(a.stdout)})
 		},

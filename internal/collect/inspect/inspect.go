@@ -102,6 +102,9 @@ func Read(ctx context.Context, sandboxes []Chosen, opt Options) ([]evidence.Targ
 func (r *reader) blank(s Chosen) evidence.Target {
 	t := r.base
 	t.Name, t.Engine, t.Running = s.Name, report.Engine{Name: s.Engine.Name, Class: s.Engine.Class}, &evidence.Running{Container: s.ID}
+	if s.ID != "" && len(s.Members) > 0 {
+		t.Launcher = s.Members[len(s.Members)-1].Manager()
+	}
 	return t
 }
 

@@ -46,7 +46,7 @@ func Target(ev evidence.Target, opt Options) report.Target {
 		badNewsOnly(s, withTrials(s, layers(s))),
 		opt.Advisories.Judge(s.Engine, opt.AsOf),
 	)
-	advise(checks, s.Engine.Name)
+	advise(checks, s)
 
 	t := report.Target{
 		Name: ev.Name, Driver: ev.Driver, Launcher: ev.Launcher, Revision: ev.Revision, Settings: ev.Settings, StandIn: ev.StandIn, Launch: ev.Launch, Host: &ev.Host, Engine: s.Engine,
@@ -108,10 +108,10 @@ const noResult = "The launch gave no whole result. Fix the target's error and au
 
 // advise gives each result short of the best the catalog's remedy, unless it
 // has its own.
-func advise(checks report.Checks, engine string) {
+func advise(checks report.Checks, s *sandbox) {
 	for i, c := range checks {
 		if c.Remedy == "" && catalog.FallsShort(c) && !c.ID.In(catalog.EngineFamily) {
-			checks[i].Remedy = catalog.Describe(c.ID).RemedyFor(engine)
+			checks[i].Remedy = catalog.FixFor(c.ID, s.Launcher, s.Engine)
 		}
 	}
 }

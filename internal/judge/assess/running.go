@@ -51,7 +51,7 @@ func running(ev evidence.Target, opt Options) report.Target {
 		worst.Where(isNoLayer), probeOnly(catalog.LeakFamily, catalog.LeakageFamily), worst.Family(catalog.LayerFamily),
 		opt.Advisories.Judge(whole.Engine, opt.AsOf), report.Checks{restartDue(ev.Running)},
 	)
-	advise(checks, whole.Engine.Name)
+	advise(checks, whole)
 	t := report.Target{
 		Name: ev.Name, Driver: ev.Driver, Launcher: ev.Launcher, Revision: ev.Revision, Settings: ev.Settings, Host: &ev.Host, Engine: whole.Engine, Container: short(ev.Running.Container),
 		Error: whole.failure(), Notes: notesOf(whole), Processes: processes, Checks: checks,

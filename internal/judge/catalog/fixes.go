@@ -26,6 +26,7 @@ func named(family report.Family, names ...string) (ids []report.ID) {
 const (
 	inProfile    = " in your permission profile in ~/.codex/config.toml."
 	notAsRoot    = "Start it as a user other than root."
+	noSetting    = "It has no setting for this. Run the agent in a container or a VM."
 	inSRTsFile   = " in srt's settings."
 	inPodContext = " in the container's securityContext."
 )
@@ -128,7 +129,7 @@ func namespaceFixes() []fix {
 	}
 	return []fix{
 		{of(HostPID), own("pid", "pid", "hostPID", "--unshare-pid")},
-		{of(ReachHostIPC), own("ipc", "ipc", "hostIPC", "--unshare-ipc").with("Add --ipc-namespace.", firejail).with("Add -p PrivateIPC=yes.", systemdRun)},
+		{of(ReachHostIPC), own("ipc", "ipc", "hostIPC", "--unshare-ipc").with("Add --ipc-namespace.", firejail).with("Add -p PrivateIPC=yes.", systemdRun).with(noSetting, srt, codex)},
 		{of(HostNetwork), ownNetworkFix()},
 		{of(HostServices, PrivateNetwork, Metadata, Internet, Endpoints), words{
 			compose:    "Set network_mode: none, or put it only on a network with internal: true, beside a proxy that allows what it needs.",
@@ -233,7 +234,7 @@ func callFixes() []fix {
 			with("Refuse "+what+" in linux.seccomp in config.json.", ociConfig).
 			with("Add --seccomp="+calls+".", firejail).
 			with("Add -p 'SystemCallFilter=~"+strings.ReplaceAll(calls, ",", " ")+"'.", systemdRun).
-			with("Its filter has no setting for this. Run the agent in a container or a VM that refuses it.", srt, codex)})
+			with(noSetting, srt, codex)})
 	}
 	return all
 }
@@ -261,9 +262,6 @@ func limitFixes() []fix {
 }
 
 func leakFixes() []fix {
-	noSetting := func(w words) words {
-		return w.with("It has no setting for this. Run the agent in a container or a VM.", srt, codex)
-	}
 	hostFile := func(file string) words {
 		return words{
 			compose: "Remove the entry of volumes: that holds " + file + ".", kubernetes: "Remove the hostPath volume that holds " + file + ".",
@@ -273,11 +271,11 @@ func leakFixes() []fix {
 		}.with("Remove the -v that holds "+file+".", docker, podman)
 	}
 	return []fix{
-		{named(LeakFamily, "hostname-cmd", "kernel-hostname-sysctl"), noSetting(words{
+		{named(LeakFamily, "hostname-cmd", "kernel-hostname-sysctl"), words{
 			compose: "Remove uts: host and network_mode: host, and set hostname:.", kubernetes: "Remove hostNetwork: true from the pod.",
 			bwrap: "Add --unshare-uts --hostname sandbox.", firejail: "Add --hostname=sandbox.",
 			ociConfig: `Add {"type": "uts"} to linux.namespaces in config.json, and set hostname.`,
-		}.adding("--hostname=sandbox (and no --uts=host)"))},
+		}.adding("--hostname=sandbox (and no --uts=host)").with(noSetting, srt, codex)},
 		{named(LeakFamily, "etc-hostname"), hostFile("/etc/hostname")},
 		{named(LeakFamily, "machine-id"), hostFile("/etc/machine-id")},
 		{named(LeakFamily, "ip-addr", "ip-route", "arp-table", "mac-address"), ownNetworkFix()},

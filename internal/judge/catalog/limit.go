@@ -61,28 +61,28 @@ var limitFamily = Family{Name: LimitFamily, Label: "Not limited", Quiet: true, T
 		What:   "Whether a cgroup, or the size of its VM, limits the sandbox's memory. The value is in MiB." + belowTheHost,
 		Why:    "Without a limit, the kernel ends the host's programs to feed it.",
 		Limits: "Swap is not counted. RLIMIT_AS does not count: it bounds neither the sum of processes nor files in memory.",
-		Remedy: "Limit its memory: --memory for Docker and Podman, resources.limits in a pod, or start it under systemd-run --scope -p MemoryMax=2G.",
+		Remedy: "Start it in a cgroup that limits memory, as systemd-run --scope -p MemoryMax=2G does.",
 	},
 	{
 		ID: TaskLimit, Value: Bound,
 		What:   "Whether a cgroup, RLIMIT_NPROC or a kernel of its own keeps the sandbox from using up the host's tasks." + belowTheHost,
 		Why:    "Without a limit, a fork bomb stops the host.",
 		Limits: "RLIMIT_NPROC counts only for a user other than the host's root, and below half of the host's tasks, which is its default.",
-		Remedy: "Limit its tasks: --pids-limit for Docker and Podman, podPidsLimit in the kubelet, or start it under systemd-run --scope -p TasksMax=512.",
+		Remedy: "Start it in a cgroup that limits tasks, as systemd-run --scope -p TasksMax=512 does.",
 	},
 	{
 		ID: CPULimit, Value: Bound,
 		What:   "Whether a cgroup's quota or cpuset, or the size of its VM, limits the sandbox's processors. The value is in thousandths of one." + belowTheHost,
 		Why:    "Without a limit, it slows all else on the host.",
 		Limits: "A weight is no limit, nor is an affinity, which a process can undo.",
-		Remedy: "Limit its processors: --cpus for Docker and Podman, resources.limits in a pod, or start it under systemd-run --scope -p CPUQuota=100%.",
+		Remedy: "Start it in a cgroup that limits processor time, as systemd-run --scope -p CPUQuota=100% does.",
 	},
 	{
 		ID: DiskLimit, Value: Bound,
 		What:   "Whether all that the sandbox can write to is bounded: read-only, in memory, under a project quota, or a disk of its own. The value is in MiB.",
 		Why:    "A full disk stops the host's logs, databases and logins.",
 		Limits: "Quotas of users, of Btrfs and of ZFS, and the kubelet's evictions, are not seen. Nor is the log that a runtime keeps of its output. A tmpfs counts for limit/memory.",
-		Remedy: "Make its root read-only (--read-only) and give it a tmpfs, or put what it writes on a file system of its own or under a project quota.",
+		Remedy: "Make its root read-only and give it a tmpfs, or put what it writes on a file system of its own or under a project quota.",
 	},
 }}
 
