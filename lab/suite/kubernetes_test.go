@@ -5,6 +5,8 @@ package suite
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -144,6 +146,7 @@ func podOfManifest(t *testing.T) {
 	a.expect(t, want{
 		"engine/name": "crun", "layer/seccomp": "applied", "layer/no-new-privs": "applied", "layer/cap-drop": "applied", "layer/user-ns": "off",
 		"exposure/host-root": "open", "exposure/host-pid": "open", "exposure/cluster-token": "open", "exposure/privileged": "closed",
+		"reach/host-services": "routed", "limit/cpu": "unlimited", "limit/disk": "unlimited",
 	})
 	if ceiling := a.number(t, "surface/ceiling"); ceiling < 200 {
 		t.Errorf("the runtime's default filter allows only %d calls", ceiling)
@@ -155,7 +158,13 @@ func podOfManifest(t *testing.T) {
 
 func podWithoutReader(t *testing.T) {
 	// This runs on the node itself, and must not take that for granted.
-	root.audit(t, "kubernetes", "--node=node-a").expect(t, want{
+	listener, err := net.Listen("tcp", ":0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	root.audit(t, "kubernetes", "--node=node-a", "--dial", fmt.Sprint("10.88.0.1:", listener.Addr().(*net.TCPAddr).Port)).expect(t, want{
+		"reach/endpoints": "open", "reach/host-services": "unmeasured", "limit/memory": "unmeasured",
 		"primitive/bpf": "denied", "exposure/cluster-token": "closed", "engine/name": "unmeasured", "layer/seccomp": "unmeasured",
 		"layer/selinux": "unmeasured", "exposure/host-root": "unmeasured", "leak/dmi-product-name": "unmeasured",
 	})
