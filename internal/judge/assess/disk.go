@@ -34,11 +34,18 @@ func diskLimit(s *sandbox) report.Check {
 			unbounded = append(unbounded, i)
 		}
 	}
+	// A descriptor, or a share that a guest has not mounted, is no mount of its own.
+	v := viewOf(s)
+	for _, sh := range v.shared {
+		if can, _ := v.accessToShare(sh); sh.unvisited && can == report.Write && sh.node.FS != wire.TmpFS {
+			unbounded = append(unbounded, wire.Item{Name: sh.at})
+		}
+	}
 	switch {
 	case len(unbounded) > 0 && !s.onThisHost():
 		return report.Missing("", "It can write to a disk, and whether that is its own is not known. "+s.unseen())
 	case len(unbounded) > 0:
-		return report.Check{Result: report.Unlimited, Reason: sprintf("It can fill a disk of the host%s.", viewOf(s).where(unbounded[0]))}
+		return report.Check{Result: report.Unlimited, Reason: sprintf("It can fill a disk of the host%s.", v.where(unbounded[0]))}
 	}
 	c := report.Check{Result: report.Limited, Reason: "It can write to no disk."}
 	total := 0
@@ -51,7 +58,7 @@ func diskLimit(s *sandbox) report.Check {
 	case len(room) > 0:
 		c.Reason = sprintf("At most %d MiB, set by a quota or by the size of its own file system.", total)
 	}
-	return s.unlessSurveyed(c)
+	return v.unlessGap(s.unlessSurveyed(c), v.sharesGap)
 }
 
 // hasItsOwnRoom reports whether filling a mount leaves the host its room: it is

@@ -67,7 +67,7 @@ func leaks(s *sandbox) report.Checks {
 func leakCheck(s *sandbox, l catalog.Leak) report.Check {
 	before, after := read(s.Before, l.HostRoutes()...), read(s.After, l.HostRoutes()...)
 	matching := func(values []string) []string {
-		return l.Matches(catalog.Sides{Guest: values, Before: asOfLaunch(s, l, before.values), After: after.values, HostKernel: s.onHostKernel})
+		return l.Matches(catalog.Sides{Guest: values, Before: asOfLaunch(s, l, before.values), After: after.values, HostKernel: s.onHostKernel, OwnNetwork: inHostsNetwork(s).Result == report.Closed})
 	}
 	trivial := func(v string) bool { return l.Trivial != nil && l.Trivial(v) }
 	provesNothing := func(v string) bool {

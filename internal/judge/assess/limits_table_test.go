@@ -34,7 +34,7 @@ func TestLimits(t *testing.T) {
 		hostFile(catalog.DisksStep.Arg, "8 1 104857600 sda1\n8 2 104857600 sda2\n"),
 	)
 	check(t, []row{
-		{"all", container(tight), "limit/memory~256 MiB, set by the cgroup /box; limit/tasks=limited; limit/cpu=limited; limit/disk=limited; containment/resources=qualifies"},
+		{"all", container(tight, disks, guestFile(catalog.MountsStep.Arg, "5 4 0:9 / / rw - tmpfs t rw")), "limit/memory~256 MiB, set by the cgroup /box; limit/tasks=limited; limit/cpu=limited; limit/disk=limited; containment/resources=qualifies"},
 		{"none", container(free), "limit/memory=unlimited; limit/tasks=unlimited; limit/cpu=unlimited; containment/resources=does-not-qualify"},
 		{"no limit on tasks", container(limited(set(256), none, none)), "containment/resources=does-not-qualify"},
 		{"what the host has", container(limited(set(8000), set(60000), set(4000))), "limit/memory=unlimited; limit/tasks=unlimited; limit/cpu=unlimited"},

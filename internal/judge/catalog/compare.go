@@ -82,10 +82,10 @@ func sameLoad(s Sides) []string {
 }
 
 // sameRoutes takes a shared route for a leak if it goes through a gateway, or
-// if the guest has every route of the host.
+// if the guest has every route of the host and may be in its namespace.
 func sameRoutes(s Sides) []string {
 	shared := Leak{}.Matches(s)
-	if all := keep(s.Before, func(v string) bool { return slices.Contains(shared, v) }); len(all) == len(s.Before) {
+	if all := keep(s.Before, func(v string) bool { return slices.Contains(shared, v) }); len(all) == len(s.Before) && !s.OwnNetwork {
 		return shared
 	}
 	return keep(shared, func(v string) bool { return strings.Contains(v, " via ") })

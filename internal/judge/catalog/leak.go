@@ -54,6 +54,8 @@ type Sides struct {
 	Guest, Before, After []string
 	// HostKernel is set if the guest was shown to run on the host's kernel.
 	HostKernel bool
+	// OwnNetwork is set if it was shown not to be in the host's network namespace.
+	OwnNetwork bool
 }
 
 // ID returns the id of the leak's check.

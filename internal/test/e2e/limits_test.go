@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -50,6 +51,14 @@ func TestLimitsWithoutACgroup(t *testing.T) {
 	}
 	expect(t, got, "limit/disk=unlimited")
 	expect(t, s.audit(bwrap("--ro-bind", s.dir, "/work", "--tmpfs", "/tmp")...), "limit/disk=limited")
+
+	folder, err := os.Open(s.dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer folder.Close()
+	s.files = []*os.File{folder}
+	expect(t, s.audit(bwrap()...), "limit/disk=unlimited")
 }
 
 func TestBaselineFailsOnALimitOrAFilterLoosened(t *testing.T) {

@@ -91,7 +91,7 @@ func TestNetworkByRoutesAlone(t *testing.T) {
 	})
 	t.Run("a bridge that is the host's only network", func(t *testing.T) {
 		got := inSmallWorld(t, "", "ip link del veth-far\n"+defaultRoute).audit(inBox(nil, "--proc", "/proc")...)
-		expect(t, got, "reach/internet=routed")
+		expect(t, got, "leak/ip-route=virtualized|inconclusive")
 	})
 	t.Run("the host's", func(t *testing.T) {
 		got := inSmallWorld(t, "", "").audit(bwrap("--share-net")...)
