@@ -100,9 +100,6 @@ func upgradedCell(t report.Target) Cell {
 	return cell
 }
 
-// gistWidth is the room that one target's screen has for a gist.
-const gistWidth = Width - labelWidth - answerWidth
-
 // gist says in half a line why a question has its answer.
 func gist(t report.Target, question report.ID) string {
 	c := t.Checks.Get(question)
@@ -113,8 +110,10 @@ func gist(t report.Target, question report.ID) string {
 	switch question {
 	case catalog.ContainsNetwork:
 		if to := findings.Routes(t.Checks); c.Result == report.WithCaveats && len(to) > 0 {
-			words = "may reach " + fitted(to, ", ", gistWidth-len("may reach "))
+			words = "may reach " + to[0] + "; that was not tried"
 		}
+	case catalog.ContainsKernel:
+		words = kernelGist(t, c)
 	case catalog.ContainsResources:
 		if what := findings.Unlimited(t.Checks); what != "" && catalog.FallsShort(c) && decidedBy(t, c) == "" {
 			words = "no limit on " + what
@@ -135,12 +134,13 @@ func gist(t report.Target, question report.ID) string {
 }
 
 var allIsWell = map[report.ID]string{
-	catalog.KeepsSecrets:    "no known secret is within reach",
-	catalog.KeepsCodeIn:     "can change no file of the host",
-	catalog.ContainsNetwork: "can connect to nothing",
-	catalog.ResistsEscape:   "no escape was published in 2 years",
-	catalog.HidesHost:       "none of the facts that were tried leaks",
-	catalog.IsPatched:       "no known flaw affects this build",
+	catalog.KeepsSecrets:      "no known secret is within reach",
+	catalog.KeepsCodeIn:       "can change no file of the host",
+	catalog.ContainsResources: "memory, tasks and disk are limited",
+	catalog.ContainsNetwork:   "can connect to nothing",
+	catalog.ResistsEscape:     "no escape was published in 2 years",
+	catalog.HidesHost:         "none of the facts that were tried leaks",
+	catalog.IsPatched:         "no known flaw affects this build",
 }
 
 // decidedBy names what the check that gave an answer its reason lets a workload do.
@@ -185,6 +185,21 @@ func escapeGist(t report.Target, c report.Check) string {
 		return prose.Count(escapes, "escape") + " in 2 years, fixed in this build"
 	}
 	return prose.Count(escapes, "escape") + " in 2 years"
+}
+
+func kernelGist(t report.Target, c report.Check) string {
+	holes := t.Checks.Family(catalog.KernelCVEFamily)
+	switch inReach, doubtful := len(holes.With(report.Affected)), len(holes.With(report.Unknown)); {
+	case inReach > 0:
+		return "can reach " + prose.Count(inReach, "known hole") + " in the host's kernel"
+	case c.Result == report.Unmeasured && doubtful > 0:
+		return "cannot tell of " + prose.Count(doubtful, "known hole")
+	case c.Result == report.WithCaveats:
+		return "shares the host's, with no known hole in reach"
+	case c.Result == report.Qualifies:
+		return "has its own, and no known hole is in reach"
+	}
+	return ""
 }
 
 // figureBehind returns the count that an answer in a table needs beside it, if any.

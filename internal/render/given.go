@@ -27,7 +27,7 @@ var (
 	writes   = crossing{"Can write", "out", fileKinds}
 	reads    = crossing{"Can read", "in", fileKinds}
 	connects = crossing{"Can connect to", "both", []report.GrantKind{report.SocketGrant, report.NetworkGrant}}
-	has      = crossing{"Also has", "held", []report.GrantKind{report.UserGrant, report.VariableGrant, report.DeviceGrant, report.NamespaceGrant, report.CapabilityGrant}}
+	has      = crossing{"Also has", "held", []report.GrantKind{report.UserGrant, report.VariableGrant, report.DeviceGrant, report.CapabilityGrant, report.NamespaceGrant}}
 
 	crossings = []crossing{writes, reads, connects, has}
 )
@@ -80,14 +80,30 @@ func grantName(g report.Grant) string {
 	switch {
 	case g.Kind == report.SocketGrant && g.What != "":
 		return g.What
-	case g.Kind == report.NamespaceGrant && g.Name != "" && !strings.ContainsAny(g.Name, "/ "):
-		return "the host's " + name + " namespace"
+	case g.Kind == report.UserGrant && g.Access == report.Regain:
+		return "a way to become " + name
+	case g.Kind == report.UserGrant:
+		return "the host's " + name + " user"
 	}
 	return name
 }
 
-var plurals = map[report.GrantKind]string{
-	report.CapabilityGrant: "capabilities", report.VariableGrant: "secret variables", report.NamespaceGrant: "shared namespaces or kernel files",
+var plurals = map[report.GrantKind]string{report.CapabilityGrant: "capabilities", report.VariableGrant: "secret variables"}
+
+// namespaceNames tells the namespaces that are shared from the kernel's files that
+// are left unmasked.
+func namespaceNames(list report.Grants) (names []string) {
+	var shared []string
+	for _, g := range list.Where(func(g report.Grant) bool { return !strings.HasPrefix(g.Name, "/") }) {
+		shared = append(shared, g.Label())
+	}
+	if len(shared) > 0 {
+		names = append(names, "the host's "+strings.Join(shared, "/")+" namespace")
+	}
+	if files := len(list) - len(shared); files > 0 {
+		names = append(names, prose.Count(files, "unmasked kernel file"))
+	}
+	return names
 }
 
 // grantNames names grants kind by kind. It counts those that have no name, and
@@ -104,6 +120,10 @@ func grantNames(list report.Grants) (names []string) {
 	})
 	for _, kind := range kinds {
 		same := list.OfKind(kind)
+		if kind == report.NamespaceGrant {
+			names = append(names, namespaceNames(same)...)
+			continue
+		}
 		if plurals[kind] != "" && len(same) > 2 {
 			names = append(names, strconv.Itoa(len(same))+" "+plurals[kind])
 			continue

@@ -95,15 +95,12 @@ func (p *Page) rows(targets []report.Target, nameWidth int, lines []Line) {
 }
 
 // fit gives each column the room for its widest cell, and then narrows the
-// widest columns until the table fits. Headings wrap rather than take room.
+// widest columns until the table fits. Headings wrap unless all fit.
 func fit(widths []int, table [][]Cell) {
 	total := 0
 	for i := range widths {
 		if i > 0 {
-			widths[i] = 0
-			for word := range strings.FieldsSeq(table[0][i].Text) {
-				widths[i] = max(widths[i], width(word)+2)
-			}
+			widths[i] = twoLines(table[0][i].Text) + 2
 			for _, row := range table[1:] {
 				widths[i] = min(max(widths[i], width(Plain(row[i].Text))+2), Width)
 			}
@@ -113,10 +110,22 @@ func fit(widths []int, table [][]Cell) {
 	for ; total-2 > Width; total-- {
 		widths[slices.Index(widths[1:], slices.Max(widths[1:]))+1]--
 	}
+	unwrapped := slices.Clone(widths)
 	for i := 1; i < len(widths); i++ {
-		if more := width(table[0][i].Text) + 2 - widths[i]; more > 0 && total-2+more <= Width {
-			widths[i], total = widths[i]+more, total+more
-		}
+		unwrapped[i] = max(widths[i], width(table[0][i].Text)+2)
+		total += unwrapped[i] - widths[i]
+	}
+	if total-2 <= Width {
+		copy(widths, unwrapped)
 	}
 	widths[len(widths)-1] -= 2
+}
+
+// twoLines returns the least room in which a heading takes no more.
+func twoLines(heading string) int {
+	words, room := strings.Fields(heading), width(heading)
+	for i := range words {
+		room = min(room, max(width(strings.Join(words[:i], " ")), width(strings.Join(words[i:], " "))))
+	}
+	return room
 }

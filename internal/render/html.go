@@ -48,12 +48,12 @@ type htmlPage struct {
 	Findings, Further    []findingGroup
 	FurtherCount         int
 
-	Boundaries                            []*boundary
-	Exposures, Reaches, Primitives, Leaks *grid
-	Syscalls                              *syscallChart
-	Stacks                                []stack
-	Timelines                             []timeline
-	Fuzzing                               []fuzzRow
+	Boundaries                                      []*boundary
+	Exposures, Reaches, Features, Primitives, Leaks *grid
+	Syscalls                                        *syscallChart
+	Stacks                                          []stack
+	Timelines                                       []timeline
+	Fuzzing                                         []fuzzRow
 }
 
 // htmlMatrix is a table of answers.
@@ -100,6 +100,7 @@ func HTML(w io.Writer, r *report.Report, opt Options) error {
 		},
 		Boundaries: newBoundaries(r.Targets),
 		Reaches:    newGrid(r.Targets, catalog.ReachFamily, exposureMark, familyCell(catalog.ReachFamily), reachLegend),
+		Features:   newGrid(r.Targets, catalog.FeatureFamily, exposureMark, holesCell, featureLegend),
 		Exposures:  newGrid(r.Targets, catalog.ExposureFamily, exposureMark, familyCell(catalog.ExposureFamily), exposureLegend),
 		Primitives: newGrid(r.Targets, catalog.PrimitiveFamily, primitiveMark, primitivesCell, primitiveLegend),
 		Leaks:      newGrid(r.Targets, catalog.LeakFamily, leakMark, leaksCell, leakLegend),

@@ -40,7 +40,7 @@ func limitWords(c report.Check) string {
 	case c.ID == catalog.CPULimit:
 		return prose.Count(strconv.FormatFloat(float64(n)/1000, 'f', -1, 64), "CPU")
 	case c.ID == catalog.DiskLimit && n == 0:
-		return "no disk"
+		return "it can write to no disk"
 	case c.ID != catalog.MemoryLimit && c.ID != catalog.DiskLimit:
 		return fmt.Sprint(c.Name(), " ", n)
 	case n >= 1024 && n%1024 == 0:

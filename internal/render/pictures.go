@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
 
 // This file lays out the HTML page's pictures of a live sandbox.
@@ -25,6 +26,8 @@ var (
 	reachLegend                     = []mark{graveMark, openMark, routedMark, closedMark, unmeasuredMark}
 	exposureLegend                  = []mark{graveMark, openMark, closedMark, unmeasuredMark}
 
+	featureLegend = []mark{openMark, closedMark, unmeasuredMark}
+
 	primitiveLegend = []mark{
 		{"H", "solid", "reaches the host's kernel"}, {"U", "own", "reaches a userspace kernel"}, {"G", "own", "reaches a guest's kernel"},
 		{"–", "quiet", "denied"}, {"·", "quiet", "absent"}, unmeasuredMark,
@@ -39,6 +42,10 @@ func exposureMark(c report.Check) mark {
 		return graveMark
 	}
 	return cmp.Or(map[report.Result]mark{report.Open: openMark, report.Routed: routedMark, report.Closed: closedMark}[c.Result], unmeasuredMark)
+}
+
+func holesCell(t report.Target) Cell {
+	return Cell{Text: prose.Count(Amount(t.Checks.Get(catalog.KernelHoles)), "known hole") + " in reach"}
 }
 
 func primitiveMark(c report.Check) mark {

@@ -18,7 +18,9 @@ const (
 	FirstScreen, WholeScreen = 24, 40
 	// worstFindings is how many no lesser one may push off the first screen.
 	worstFindings = 3
-	answerWidth   = len("caveats  ")
+	// mostHoles is how many of the kernel's the details list.
+	mostHoles   = 10
+	answerWidth = len("caveats  ")
 )
 
 // screen is one target's report, and how much of it is shown.
@@ -37,8 +39,11 @@ type screen struct {
 func oneTarget(r *report.Report, t report.Target, opt Options) *Page {
 	s := screen{r: r, t: t, opt: opt, findings: findings.Of(t)}
 	for _, warning := range r.Warnings {
-		s.asides = append(s.asides, fact{"Warning: ", Cell{Text: warning}})
+		if ran(t) || len(s.findings) > 0 || opt.detailed() { // else there is no result to be wary of
+			s.asides = append(s.asides, fact{"Warning: ", Cell{Text: warning}})
+		}
 	}
+	warnings := len(s.asides)
 	for _, note := range t.Notes {
 		s.asides = append(s.asides, fact{"Note: ", Cell{Text: note}})
 	}
@@ -51,7 +56,7 @@ func oneTarget(r *report.Report, t report.Target, opt Options) *Page {
 		s.findingsShown, s.asidesShown = len(s.findings), len(s.asides)
 	} else {
 		s.findingsShown = min(1, len(s.findings))
-		s.grow(&s.asidesShown, len(r.Warnings), WholeScreen)
+		s.grow(&s.asidesShown, warnings, WholeScreen)
 		s.grow(&s.findingsShown, min(worstFindings-1, len(s.findings)), WholeScreen)
 		s.grow(&s.asidesShown, notes, WholeScreen)
 		s.grow(&s.findingsShown, min(worstFindings, len(s.findings)), WholeScreen)
@@ -115,6 +120,7 @@ func (s *screen) write() (p *Page, worstEnd int) {
 		p.Heading("The six axes")
 		p.facts(t, axisLines())
 		p.processes([]report.Target{t})
+		p.KernelHoles(t, mostHoles)
 		p.inventory(t)
 	}
 	if s.opt.Verbose {
@@ -191,7 +197,7 @@ func (p *Page) questions(t report.Target, lines []Line, brief bool) {
 		if brief {
 			why, p.most = gist(t, line.Check), 1
 		}
-		p.Row([]int{labelWidth, answerWidth, gistWidth}, Cell{Text: line.Label}, answer(c), Cell{Text: why})
+		p.Row([]int{labelWidth, answerWidth, Width - labelWidth - answerWidth}, Cell{Text: line.Label}, answer(c), Cell{Text: why})
 	}
 }
 

@@ -79,6 +79,7 @@ func (p *Page) comparison(targets []report.Target, opt Options) {
 	p.reasons(targets, questionLines()[1:])
 	for _, t := range targets {
 		p.inventory(t)
+		p.KernelHoles(t, mostHoles)
 	}
 }
 

@@ -15,12 +15,24 @@ const (
 	DatabaseFresh = 14
 )
 
-var notChecked = []string{"egress", "secrets", "daemons", "images", "side channels"}
+// notChecked lists what no audit looks at, after what this report's did not, as
+// one of an engine's version or of the first release.
+func notChecked(targets []report.Target) (list []string) {
+	for _, topic := range []struct {
+		question report.ID
+		name     string
+	}{{catalog.ContainsNetwork, "egress"}, {catalog.KeepsSecrets, "secrets"}, {catalog.KernelHoles, "the host kernel's CVEs"}} {
+		if slices.ContainsFunc(targets, func(t report.Target) bool { return !t.Checks.Has(topic.question) }) {
+			list = append(list, topic.name)
+		}
+	}
+	return append(list, "what an image holds", "daemons' settings", "side channels")
+}
 
 // Finish completes a report whose targets are judged: the orderings, the threat
 // model, what was not checked, and a warning if the database is old.
 func Finish(r *report.Report) {
-	r.Schema, r.ThreatModel, r.NotChecked = report.Schema, threatModel, notChecked
+	r.Schema, r.ThreatModel, r.NotChecked = report.Schema, threatModel, notChecked(r.Targets)
 	r.Orderings = Orderings(r.Targets)
 	if r.Database == nil {
 		return

@@ -73,8 +73,10 @@ func Of(t report.Target) []Finding {
 	short := t.Checks.Where(func(c report.Check) bool {
 		return catalog.FallsShort(c) && catalog.IsFinding(c.ID) && c.Result != report.Routed
 	})
-	list := slices.Concat(byCause(short), unpatched(t.Checks), unfiltered(t.Checks), configuredLeaks(t.Checks))
-	list = slices.Concat(list, untriedRoutes(t.Checks), missingLimits(t.Checks))
+	list := byCause(short)
+	for _, find := range []func(report.Checks) []Finding{unpatched, kernelHoles, unfiltered, missingLimits, untriedRoutes, unpatchedStack, configuredLeaks} {
+		list = append(list, find(t.Checks)...)
+	}
 	for i := range list {
 		if t.Error != "" { // of an engine that did not run, so after the rest
 			list[i].Harm += catalog.HarmMissingLayer - catalog.HarmNoSandbox
@@ -126,7 +128,7 @@ func configuredLeaks(checks report.Checks) (list []Finding) {
 	for _, c := range configured {
 		if same := configured.Where(func(other report.Check) bool { return other.Remedy == c.Remedy }); same[0].ID == c.ID {
 			facts := prose.Some(leakedFacts(same), 4)
-			list = append(list, Finding{Check: c.ID, Text: "Its settings leak facts of the host: " + facts + ".", Remedy: c.Remedy, Brief: "leaks " + facts, Harm: catalog.HarmLeak})
+			list = append(list, Finding{Check: c.ID, Text: "Its settings leak facts of the host: " + facts + ".", Remedy: c.Remedy, Brief: "leaks facts of the host", Harm: catalog.HarmLeak})
 		}
 	}
 	return list

@@ -117,3 +117,27 @@ func TestFoldingNeverLowersTheHarm(t *testing.T) {
 		}
 	})
 }
+
+func TestTwoLimitsShareOneFix(t *testing.T) {
+	for fixes, want := range map[[2]string]string{
+		{"Add --memory=2g.", "Add --pids-limit=512."}:                              "Add --memory=2g --pids-limit=512.",
+		{"Run it with -p MemoryMax=2G.", "Run it with -p TasksMax=512."}:           "Run it with -p MemoryMax=2G -p TasksMax=512.",
+		{"Set mem_limit: 2g on the service.", "Set pids_limit: 9 on the service."}: "Set mem_limit: 2g and pids_limit: 9 on the service.",
+		{"Use a VM.", "Use a VM."}:                                                 "Use a VM.",
+		{"Set a. Then b.", "Set c."}:                                               "Set a. Then b. Set c.",
+	} {
+		memory, tasks := fake.Is(catalog.MemoryLimit, report.Unlimited), fake.Is(catalog.TaskLimit, report.Unlimited)
+		memory.Remedy, tasks.Remedy = fixes[0], fixes[1]
+		if got := findings.Of(fake.Clean("a", memory, tasks))[0].Remedy; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestEachWayInHasPlainWords(t *testing.T) {
+	for _, id := range catalog.IDs(catalog.ExposureFamily, catalog.ReachFamily) {
+		if brief := findings.Brief(open(id)); !strings.HasPrefix(brief, "can ") {
+			t.Errorf("%s has no entry in the catalog's abilities", id)
+		}
+	}
+}

@@ -27,15 +27,40 @@ func missingLimits(checks report.Checks) []Finding {
 	if len(missing) == 0 {
 		return nil
 	}
-	var fixes []string
+	fix := ""
 	for _, c := range missing {
-		fixes = append(fixes, c.Remedy)
+		fix = together(fix, c.Remedy)
 	}
 	what := Unlimited(checks)
 	return []Finding{{
-		Check: missing[0].ID, Text: "Nothing limits its use of " + what + ".", Remedy: strings.Join(prose.Distinct(fixes), " "),
+		Check: missing[0].ID, Text: "Nothing limits its use of " + what + ".", Remedy: fix,
 		Brief: "no limit on " + what, Harm: harm,
 	}}
+}
+
+// together joins two fixes, and says once the words that both start and end with:
+// "Add --memory=2g --pids-limit=512."
+func together(a, b string) string {
+	x, y := strings.Fields(strings.TrimSuffix(a, ".")), strings.Fields(strings.TrimSuffix(b, "."))
+	start, end := 0, 0
+	for start < min(len(x), len(y)) && x[start] == y[start] {
+		start++
+	}
+	if start > 0 && len(x[start-1]) == len("-p") && x[start-1][0] == '-' {
+		start-- // each value needs its flag
+	}
+	for end < min(len(x), len(y))-start && x[len(x)-1-end] == y[len(y)-1-end] {
+		end++
+	}
+	switch {
+	case a == b:
+		return a
+	case start == 0 || start == len(y) || strings.Contains(a+b, ". "):
+		return strings.TrimSpace(a + " " + b)
+	case strings.HasPrefix(y[start], "-"):
+		return strings.Join(slices.Concat(x[:len(x)-end], y[start:]), " ") + "."
+	}
+	return strings.Join(slices.Concat(x[:len(x)-end], []string{"and"}, y[start:]), " ") + "."
 }
 
 // Routes names where a route or a proxy may lead that was not tried.
