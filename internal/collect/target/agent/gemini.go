@@ -15,10 +15,10 @@ import (
 
 	"github.com/compose-spec/compose-go/v2/dotenv"
 	"github.com/kballard/go-shellquote"
-	"github.com/tailscale/hujson"
 
 	"github.com/sandgauge/sandgauge/internal/driver/container"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
+	"github.com/sandgauge/sandgauge/internal/text/jsonc"
 )
 
 // geminiKnown is the release whose container is rebuilt. Earlier ones also mounted
@@ -109,8 +109,9 @@ func readJSON(path string, into any) error {
 	if err != nil || len(data) == 0 {
 		return err
 	}
-	if data, err = hujson.Standardize(append(data, '\n')); err == nil {
-		err = json.Unmarshal(data, into)
+	value, err := jsonc.Parse(data)
+	if err == nil {
+		err = json.Unmarshal(value.Pack(), into)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)

@@ -22,7 +22,6 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/sandgauge/sandgauge/internal/files/userfile"
-	"github.com/sandgauge/sandgauge/internal/text/manifest"
 	"github.com/sandgauge/sandgauge/internal/text/prose"
 	"github.com/sandgauge/sandgauge/internal/text/suggest"
 )
@@ -109,13 +108,10 @@ func Load(ctx context.Context, o Options) (*Project, error) {
 	if err := userfile.Spare(options.EnvFiles...); err != nil {
 		return nil, err
 	}
+	seen := map[string]bool{}
 	for _, file := range options.ConfigPaths {
-		data, err := userfile.Read(file, MaxSize)
-		if err != nil {
+		if err := checkFile(file, seen); err != nil {
 			return nil, err
-		}
-		if _, err := manifest.Documents(data); err != nil {
-			return nil, fmt.Errorf("%s: %w", filepath.Base(file), err)
 		}
 	}
 	p := new(Project)
@@ -188,6 +184,9 @@ func (p *Project) Service(name string) (*Service, error) {
 	settings, variables := p.unsetIn(config)
 	if len(settings) > 0 {
 		return nil, p.errorf("%s, and the service %s depends on that; give a value, even an empty one, in the environment or in .env", NotSet(settings), name)
+	}
+	if err := checkVariableFiles(config); err != nil {
+		return nil, err
 	}
 	// The other services' env_file need not exist.
 	alone := &types.Project{Services: types.Services{name: config}, Environment: p.Environment}

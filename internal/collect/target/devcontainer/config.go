@@ -21,7 +21,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/driver/container"
 	"github.com/sandgauge/sandgauge/internal/files/userfile"
-	"github.com/sandgauge/sandgauge/internal/text/plaintext"
+	"github.com/sandgauge/sandgauge/internal/text/jsonc"
 )
 
 const maxSize = 1 << 20
@@ -172,10 +172,9 @@ func (c *Config) readInto(file string, into any) error {
 
 // decode reads JSON with comments, and replaces the variables in its strings.
 func (c *Config) decode(data []byte, into any) error {
-	// A comment may end the file without a line break.
-	value, err := hujson.Parse(slices.Concat(plaintext.Clean(data), []byte("\n")))
+	value, err := jsonc.Parse(data)
 	if err != nil {
-		return fmt.Errorf("not valid JSON: %s", strings.TrimPrefix(err.Error(), "hujson: "))
+		return err
 	}
 	variable := regexp.MustCompile(`\$\{(.*?)\}`)
 	for v := range value.All() {
@@ -183,7 +182,6 @@ func (c *Config) decode(data []byte, into any) error {
 			v.Value = hujson.String(variable.ReplaceAllStringFunc(text.String(), c.valueOf))
 		}
 	}
-	value.Standardize()
 	err = json.Unmarshal(value.Pack(), into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		if key := wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:]; key != "" {
