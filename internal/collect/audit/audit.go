@@ -49,10 +49,9 @@ type Target struct {
 	Timeout             time.Duration
 
 	Settings report.Settings
-	// Public and Private divide the words of its launch line into those that a
-	// report may show and the rest.
-	Public, Private []string
-	Notes           []string
+	// Public holds the words of its launch line that a report may show.
+	Public []string
+	Notes  []string
 
 	// Engine is the program that the user chose, and so one that we may run.
 	// The engine that is observed wins over it.

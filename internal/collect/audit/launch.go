@@ -60,7 +60,7 @@ func newLaunch(t Target) *launch {
 			NoKVM: host.KVMForbidden() && !t.SuppliedKernel,
 		},
 		evidence: evidence.Target{
-			Name: t.Name, Revision: catalog.Revision, Driver: t.Kind, Settings: t.Settings, Launch: t.Public, Private: t.Private, Notes: t.Notes,
+			Name: t.Name, Revision: catalog.Revision, Driver: t.Kind, Settings: t.Settings, Launch: t.Public, Notes: t.Notes,
 			Launcher: t.Launcher, Arguments: t.Arguments, Gaps: t.Gaps,
 			FromLine: t.FromLine, StandIn: t.StandIn, SuppliedKernel: t.SuppliedKernel, Host: host.Describe(),
 			Unseen: "the launcher held back the probe's output until the sandbox was gone; let the output through at once",
@@ -73,7 +73,7 @@ func newLaunch(t Target) *launch {
 func (l *launch) withWorkload(command []string) *launch {
 	l.workload = &wire.Step{Op: wire.Workload, Arg: wire.Heavy}
 	if l.plan.Command = command; len(command) > 0 {
-		l.workload.Arg, l.evidence.Private = wire.Command, slices.Concat(l.evidence.Private, command[1:])
+		l.workload.Arg = wire.Command
 	}
 	return l
 }

@@ -92,7 +92,7 @@ type Target struct {
 	// Footprint and Trials come only from a full audit.
 	Footprint *Footprint `json:"footprint,omitempty"`
 	Trials    []Trial    `json:"trials,omitempty"`
-	// Private lists words of the launch that a report must not repeat.
+	// Private held the other words of the launch. Only the first release wrote it.
 	Private []string `json:"private,omitempty"`
 
 	// Running is set for a sandbox that was found running, and had no probe.
