@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/sandgauge/sandgauge/internal/engine/linux"
 	"github.com/sandgauge/sandgauge/internal/engine/version"
@@ -57,7 +58,7 @@ func (s system) kernel() *evidence.Linux {
 // it is a later one.
 func (s system) newerKernel(running string) string {
 	kind := func(release string) string {
-		return strings.Trim(release[strings.LastIndexAny(release, "0123456789")+1:], ".-")
+		return strings.Join(strings.FieldsFunc(release, func(r rune) bool { return !unicode.IsLetter(r) }), " ")
 	}
 	images, _ := filepath.Glob(s.path("boot/vmlinuz-*"))
 	newest := running

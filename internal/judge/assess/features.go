@@ -268,22 +268,26 @@ func (k *kernelView) device(number, name string) report.Check {
 	case report.Unmeasured:
 		return c
 	}
-	return anyOf(closed("it cannot open "+name), k.makesNodes())
+	return anyOf(closed("it cannot open "+name), k.makesNode(name))
 }
 
-// makesNodes is open for a workload that can make a node for any device, and
-// lift the cgroup's list of those that it may open.
-func (k *kernelView) makesNodes() report.Check {
-	const capMknod = 1 << 27
-	if k.onHost(k.attainable, capMknod) && k.onHost(k.attainable, capSysAdmin) {
-		return because(catalog.CauseGiven, open("with CAP_SYS_ADMIN and CAP_MKNOD it can give itself the device"))
+// makesNode is open if mknod would give the workload a device of the host whose
+// path there matches.
+func (k *kernelView) makesNode(pattern string) report.Check {
+	switch {
+	case k.subject == nil:
+	case slices.ContainsFunc(k.subject.Makeable, func(i wire.Item) bool { matched, _ := path.Match(pattern, i.Name); return matched }):
+		return because(catalog.CauseGiven, open("mknod would give it "+pattern))
+	case k.subject.MakeableUnread != "":
+		return unknown(k.subject.MakeableUnread)
 	}
 	return closed("")
 }
 
 func (k *kernelView) devices(f catalog.Feature) report.Check {
-	ways := []report.Check{closed("it has no such device"), k.makesNodes()}
+	ways := []report.Check{closed("it has no such device")}
 	for _, pattern := range f.Devices {
+		ways = append(ways, k.makesNode(pattern))
 		r, ok := k.Guest.Get(catalog.DeviceStep(pattern))
 		if k.Running != nil {
 			r.Items = k.surveyed(wire.Char)

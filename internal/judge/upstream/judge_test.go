@@ -80,7 +80,6 @@ func TestPaperCounts(t *testing.T) {
 }
 
 func TestAffected(t *testing.T) {
-	const yes, no, unknown = report.Affected, report.NotAffected, report.Unknown
 	db := builtIn(t)
 	for id, builds := range map[string]map[string]report.Result{
 		"CVE-2025-52881": {

@@ -116,11 +116,11 @@ func TestAgentRecipes(t *testing.T) {
 					t.Errorf("%s is %v (%s), and the page says %s", id, cell(c), c.Reason, want)
 				}
 			}
-			engine := "engine/name=bubblewrap"
-			if r.launcher == "firejail" {
-				engine = "matrix/patching=unmeasured"
-			}
-			expect(t, target, engine, "engine/class=container", "exposure/kernel-settings=closed")
+			expect(t, target, "engine/class=container", "exposure/kernel-settings=closed")
+			expect(t, target, map[string][]string{
+				"srt": {"engine/name=bubblewrap", "stack-cve/CVE-2025-66479=not-affected"}, "codex": {"engine/name=bubblewrap", "stack-cve/CVE-2026-19592=not-affected"},
+				"firejail": {"engine/name=firejail", "cve/CVE-2022-31214=not-affected"},
+			}[r.launcher]...)
 		})
 	}
 }

@@ -103,7 +103,8 @@ func TestQEMU(t *testing.T) {
 	expect(t, vm, "engine/name=qemu", "engine/class=microvm", "engine/kernel=guest",
 		"leak/kernel-version=virtualized|inconclusive", "leak/uptime=virtualized", "leak/meminfo-total=virtualized", "leak/boot-id=virtualized",
 		"leak/cpuid-brand=virtualized|inconclusive", "primitive/mount_tmpfs=reachable", "primitive/proc_sys_kernel_printk_w=reachable",
-		"surface/threads-filtered=0", "layer/seccomp=off", "history/total=unmeasured", "matrix/escape=unmeasured", "matrix/patching=unmeasured")
+		"surface/threads-filtered=0", "layer/seccomp=off", "matrix/escape=with-caveats", "matrix/patching=with-caveats|does-not-qualify",
+		"cve/CVE-2026-93834=not-affected", "feature/tap=closed", "containment/kernel=qualifies")
 	expectNothingOpen(t, vm)
 	if leaks := vm.Checks.With(report.Leak); len(leaks) > 0 {
 		t.Errorf("leaks: %v", leaks.Names())
