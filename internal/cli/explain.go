@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/render"
 	"github.com/sandgauge/sandgauge/internal/text/suggest"
@@ -69,7 +70,10 @@ func (a *app) entries(id string) ([]catalog.Entry, error) {
 	if len(found) > 0 {
 		return found, nil
 	}
-	name := strings.TrimPrefix(id, string(catalog.CVEFamily.ID("")))
+	name := id
+	if check := report.ID(id); check.In(catalog.AdvisoryFamilies...) {
+		name = check.Name()
+	}
 	if upper := strings.ToUpper(name); name != id || strings.HasPrefix(upper, "CVE-") || strings.HasPrefix(upper, "GHSA-") {
 		return a.advisoryEntries(name)
 	}
@@ -88,8 +92,8 @@ func (a *app) advisoryEntries(name string) ([]catalog.Entry, error) {
 			if !slices.ContainsFunc(append([]string{advisory.ID}, advisory.Aliases...), func(id string) bool { return strings.EqualFold(id, name) }) {
 				continue
 			}
-			e, _ := catalog.Lookup(catalog.CVEFamily.ID(advisory.ID))
-			e.ID, e.What = catalog.CVEFamily.ID(advisory.ID), fmt.Sprintf("Whether this flaw in %s affects the build. %s", engine.Name, advisory.Summary)
+			e, _ := catalog.Lookup(engine.Family().ID(advisory.ID))
+			e.ID, e.What = engine.Family().ID(advisory.ID), fmt.Sprintf("Whether this flaw in %s affects the build. %s", engine.Name, advisory.Summary)
 			if advisory.Class != "" {
 				e.What += fmt.Sprintf(" Class: %s (%s).", strings.TrimSpace(advisory.Extent+" "+advisory.Class), advisory.ClassSource)
 			}
@@ -104,7 +108,7 @@ func (a *app) advisoryEntries(name string) ([]catalog.Entry, error) {
 		}
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("%q is not among the advisories of %s; for the family, run: sandgauge explain cve", name, db.Date())
+		return nil, fmt.Errorf("%q is not among the advisories; for the family, run: sandgauge explain cve", name)
 	}
 	return found, nil
 }

@@ -119,11 +119,11 @@ func (a *app) openPolicy(path string, seen []report.Target) (*policy.Policy, err
 	var cves []report.ID
 	for _, engine := range db.Engines {
 		for _, advisory := range engine.Advisories {
-			cves = append(cves, catalog.CVEFamily.ID(advisory.ID))
+			cves = append(cves, engine.Family().ID(advisory.ID))
 		}
 	}
 	for _, t := range seen {
-		for _, c := range t.Checks.Family(catalog.CVEFamily) {
+		for _, c := range t.Checks.Where(func(c report.Check) bool { return c.ID.In(catalog.AdvisoryFamilies...) }) {
 			cves = append(cves, c.ID)
 		}
 	}

@@ -38,7 +38,10 @@ func ruleTables(defs map[string]*schema) (matrix, checks, limits *schema) {
 	defs["any-result"] = oneOrMore(func() *schema { return oneOf(slices.Compact(slices.Clone(every))...) })
 	const glob = `[*?\[]`
 	matrix.PatternProperties = map[string]*schema{glob: results(catalog.ResistsEscape)}
-	checks.PatternProperties = map[string]*schema{glob: ref("any-result"), "^" + string(catalog.CVEFamily.ID("")): results(catalog.CVEFamily.Every())}
+	checks.PatternProperties = map[string]*schema{glob: ref("any-result")}
+	for _, family := range catalog.AdvisoryFamilies {
+		checks.PatternProperties["^"+string(family.ID(""))] = results(family.Every())
+	}
 	limits.PatternProperties = map[string]*schema{glob: ref("limit")}
 	return matrix, checks, limits
 }

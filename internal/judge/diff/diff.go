@@ -103,7 +103,7 @@ func targetChanges(was, now report.Target, known bool) []report.Change {
 			Old: p.was.Describe(), New: p.now.Describe(), Reason: p.now.Reason,
 		}
 		switch {
-		case known && catalog.Describe(c.Check).Since > was.Revision:
+		case known && (catalog.Describe(c.Check).Since > was.Revision || unjudgedThen(p, was)):
 			// The sandbox did not change: the baseline's release could not see this.
 			if c.Kind, c.Regression, c.Old, c.Remedy = report.New, false, notChecked, renew; !worthShowing(p.now) {
 				continue
@@ -147,10 +147,13 @@ func pairs(was, now report.Target) []pair {
 		ids := []report.ID{c.ID}
 		if c.Advisory != nil { // an advisory is renamed when it gets its CVE number
 			for _, alias := range c.Advisory.Aliases {
-				ids = append(ids, catalog.CVEFamily.ID(alias))
+				ids = append(ids, c.ID.Family().ID(alias))
 			}
 		}
 		p := pair{report.Missing(c.ID, ""), c}
+		if cleared := catalog.CheckOf(was, c.ID); c.ID.In(catalog.KernelCVEFamily) && cleared.Result == report.NotAffected {
+			p.was = cleared
+		}
 		if i := slices.IndexFunc(ids, func(id report.ID) bool { return left[id].ID != "" }); i >= 0 {
 			p.was = left[ids[i]]
 			delete(left, ids[i])
@@ -162,7 +165,14 @@ func pairs(was, now report.Target) []pair {
 		// The items of a list come and go, as harness files do when they are
 		// renamed. An advisory goes only with its engine.
 		item := catalog.Describe(c.ID).FromData() && (otherEngine || catalog.Informational(c.ID))
-		if _, ok := left[c.ID]; ok && !item {
+		if _, ok := left[c.ID]; !ok {
+			continue
+		}
+		if c.ID.In(catalog.KernelCVEFamily, catalog.StackCVEFamily) {
+			if fixed, matters := withoutCheck(c, now); matters {
+				all = append(all, pair{c, fixed})
+			}
+		} else if !item {
 			all = append(all, pair{c, report.Missing(c.ID, "It is not in this report.")})
 		}
 	}

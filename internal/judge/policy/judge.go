@@ -106,6 +106,15 @@ func candidates(t report.Target, sections []section) report.Checks {
 	for _, s := range sections {
 		for _, a := range s.results {
 			switch id := report.ID(a.pattern); {
+			case id.In(catalog.KernelCVEFamily) && !isGlob(a.pattern) && !have[id]:
+				have[id], checks = true, append(checks, catalog.CheckOf(t, id))
+			case id.In(catalog.KernelCVEFamily) && isGlob(a.pattern):
+				// Holes that do not affect the kernel have no checks, so none may be an answer.
+				if sum := t.Checks.Get(catalog.KernelHoles); sum.Result != report.Measured {
+					lack(id, sum.Reason)
+				} else if !have[id] {
+					have[id], checks = true, append(checks, report.Check{ID: id, Result: report.NotAffected})
+				}
 			case !id.In(catalog.CVEFamily):
 			case noCVEs: // an empty list is no evidence
 				lack(id, t.Checks.Get(catalog.CVECount).Reason)

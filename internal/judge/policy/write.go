@@ -104,7 +104,9 @@ func checkRules(t report.Target) []string {
 
 func familyRules(t report.Target, family catalog.Family) []string {
 	present := t.Checks.Family(family.Name)
-	if !slices.ContainsFunc(present, known) {
+	// A kernel with no hole has no checks in that family, and must stay so.
+	judgedKernel := family.Name == catalog.KernelCVEFamily && t.Checks.Get(catalog.KernelHoles).Result == report.Measured
+	if !slices.ContainsFunc(present, known) && !judgedKernel {
 		return nil
 	}
 	best := family.Scale[0]
@@ -121,7 +123,7 @@ func familyRules(t report.Target, family catalog.Family) []string {
 			lines = append(lines, scalar(c.ID)+": any  # not measured")
 		case c.Result == report.Skipped:
 			lines = append(lines, scalar(c.ID)+": any  # this host lacks it")
-		case slices.Contains(best, c.Result):
+		case slices.Contains(best, c.Result), c.Result == family.Wanted:
 		case family.Name == catalog.LayerFamily:
 			// Whether it can be added is known only to a full audit.
 			lines = append(lines, scalar(c.ID)+": any  # "+catalog.Word(c))
