@@ -10,9 +10,14 @@ import (
 )
 
 // grantsOf returns what a check stands for: the grants that it counts, or its items.
+// Those of an exposure are left out: they are among the grants too, and a baseline
+// of the first release has none.
 func grantsOf(t report.Target, c report.Check) report.Grants {
-	if c.ID.In(catalog.GrantFamily) {
+	switch {
+	case c.ID.In(catalog.GrantFamily):
 		return t.Grants.OfKind(report.GrantKind(c.Name())) // none for the writable ones, which show under their kinds
+	case c.ID.In(catalog.ExposureFamily):
+		return nil
 	}
 	return c.Items
 }

@@ -1,0 +1,45 @@
+package diff_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/diff"
+	fake "github.com/sandgauge/sandgauge/internal/test/reporttest"
+)
+
+// reaching returns a target on which one check is open, with items such as
+// "read:~/.ssh". One without a name is private.
+func reaching(id report.ID, items string) report.Target {
+	c := report.Check{ID: id, Result: report.Open}
+	for item := range strings.FieldsSeq(items) {
+		access, name, _ := strings.Cut(item, ":")
+		c.Items = append(c.Items, report.Grant{Kind: report.FileGrant, Access: report.Access(access), Name: name, Private: name == ""})
+	}
+	return fake.Clean("a", c)
+}
+
+func TestACheckThatStaysOpenIsComparedByItsItems(t *testing.T) {
+	for _, tc := range []struct {
+		id       report.ID
+		was, now string
+		worse    bool
+	}{
+		{"reach/credentials", "read:a", "read:a", false},
+		{"reach/credentials", "read:a", "read:a read:b", true},
+		{"reach/credentials", "read:a", "read:b", true},
+		{"reach/credentials", "read:a read:b", "read:b", false},
+		{"reach/credentials", "read:a", "write:a", true},
+		{"reach/credentials", "write:a", "read:a", false},
+		{"reach/credentials", "read: write:", "write: write:", true},
+		{"reach/credentials", "write: write:", "read: write:", false},
+		{"reach/credentials", "read:", "read: read:", true},
+		// The first release listed no items.
+		{"exposure/home", "", "read:~", false},
+	} {
+		if got := diff.Regressed(reaching(tc.id, tc.was), reaching(tc.id, tc.now)); got != tc.worse {
+			t.Errorf("%+v: got %v", tc, got)
+		}
+	}
+}
