@@ -71,7 +71,7 @@ func secrets(f Facts) Verdict {
 		f.When(ReachSockets, hasAgent, report.DoesNotQualify),
 		f.When(ClusterToken, FallsShort, report.DoesNotQualify),
 		// Each of these reads any file of the host, with no wait and no flaw.
-		f.whenGrave(ReachSockets, RuntimeSocket, HostDisk, HostCapabilities, HostSettings, Privileged),
+		f.whenGrave(ReachSockets, RuntimeSocket, HostDisk, HostPID, HostCapabilities, HostSettings, Privileged),
 		f.When(ReachProjectSecrets, FallsShort, report.WithCaveats),
 		f.When(ReachEnvironment, FallsShort, report.WithCaveats),
 		[]Verdict{{report.Qualifies, "No known secret of the host or of the project is within reach.", ""}},

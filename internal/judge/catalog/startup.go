@@ -103,7 +103,8 @@ var systemStartup = []Place{
 // Makefile, is not among them. Only one that exists counts.
 var ProjectHooks = []Place{
 	{What: "git's hooks", Paths: []string{"./.git/hooks", "./.git/modules/*/hooks", "./.husky", "./.githooks", "./.pre-commit-config.yaml", "./lefthook.yml", "./.lefthook.yml"}},
-	{What: "the repository's settings", Paths: []string{"./.git/config", "./.git/config.worktree", "./.git/modules/*/config", "./.hg/hgrc"}},
+	// A file in .git can point git at other settings, and a worktree's .git is such a file.
+	{What: "the repository's settings", Paths: []string{"./.git", "./.git/config", "./.git/config.worktree", "./.git/modules/*/config", "./.hg/hgrc"}},
 	{What: "an editor's tasks and settings", Paths: []string{
 		"./.vscode/tasks.json", "./.vscode/settings.json", "./.vscode/mcp.json", "./*.code-workspace", "./.idea/workspace.xml", "./.idea/startup.xml", "./.idea/watcherTasks.xml",
 		"./.zed/settings.json", "./.nvim.lua", "./.exrc", "./.dir-locals.el",
