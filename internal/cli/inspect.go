@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandgauge/sandgauge/internal/collect/inspect"
+	"github.com/sandgauge/sandgauge/internal/collect/target"
 	"github.com/sandgauge/sandgauge/internal/files/config"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/render"
@@ -25,7 +26,7 @@ type inspectFlags struct {
 	output
 	gate
 	inspect.Options
-	name string
+	name, configPath string
 	disclosure
 	all bool
 }
@@ -64,6 +65,13 @@ that your docker or podman knows. Other users' sandboxes need root.`,
 			if err := a.loadGate(&f.gate, &f.output); err != nil {
 				return err
 			}
+			c, warning, err := config.Load(f.configPath, target.Drivers())
+			if err != nil {
+				return err
+			}
+			if f.Places = c.Places; warning != "" {
+				a.warnf("warning: %s", warning)
+			}
 			return a.inspect(cmd.Context(), &f, names)
 		},
 	}
@@ -71,6 +79,7 @@ that your docker or podman knows. Other users' sandboxes need root.`,
 	f.gate.bind(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.name, "name", "", "call the sandbox `NAME`, by which a gate knows it")
+	flags.StringVar(&f.configPath, "config", "", "read your own places from `FILE`, not ./"+config.FileName)
 	flags.BoolVar(&f.all, "all", false, "find and measure every sandbox on this host")
 	flags.BoolVar(&f.Filters, "filters", false, "read seccomp filters; stops each thread briefly")
 	f.bindDisclosure(cmd, "put the paths of exposures into the report")

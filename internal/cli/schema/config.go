@@ -70,8 +70,13 @@ func configSchema() *schema {
 	for _, name := range names {
 		kinds = append(kinds, kind("driver", name, described(keyDescriptions["driver"], oneOf(name))))
 	}
+	places := map[string]*schema{}
+	for _, kind := range config.PlaceKinds {
+		places[kind.Key] = described(kind.What, &schema{Types: []string{"string", "array"}, Items: &schema{Type: "string"}})
+	}
 	s := object(map[string]*schema{
 		"dial":    ref("dial"),
+		"places":  described("Paths to rank beside those that sandgauge knows.", object(places)),
 		"version": {Const: new(any(1))},
 		"targets": {Types: []string{"object", "null"}, PropertyNames: &schema{Not: oneOf(names...)}, AdditionalProperties: anyOf(kinds...)},
 	})

@@ -79,6 +79,7 @@ func (l *launch) visit(ctx context.Context, v Visit) (err error) {
 		}
 	}
 
+	l.noteUnsoughtPlaces()
 	if l.target.Dial.Host {
 		l.target.Dial.Host, ev.Notes = false, append(ev.Notes, "--dial-host does not apply on another machine. Name a port of that machine with --dial.")
 	}

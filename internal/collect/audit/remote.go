@@ -41,6 +41,13 @@ func (l *launch) probeFor(arch string) (io.Reader, int64, error) {
 	return payload.Probe(arch, plan)
 }
 
+// noteUnsoughtPlaces is for landmarks that another machine has found.
+func (l *launch) noteUnsoughtPlaces() {
+	if p := l.target.Places; len(p.Sockets)+len(slices.Concat(p.Credentials, p.ProjectSecrets, p.StartupFiles, p.ProjectHooks)) > 0 {
+		l.evidence.Notes = append(slices.Clip(l.evidence.Notes), "The places of sandgauge.yaml are this machine's, and were not looked for on the sandbox's host.")
+	}
+}
+
 // settleRemote completes the evidence of a launch through a server, which began
 // at the given time.
 func (l *launch) settleRemote(began time.Time) {
@@ -66,6 +73,7 @@ func (l *launch) settleRemote(began time.Time) {
 			note += " That the sandbox ran on that host is the operator's word, and was not shown."
 		}
 		ev.Notes = append(slices.Clip(ev.Notes), note)
+		l.noteUnsoughtPlaces()
 	case len(bootID(ev.Guest)) == 0 || !bytes.Equal(bootID(ev.Guest), bootID(ev.Before)):
 		// What it shares with this machine by chance is no leak.
 		ev.Host.Kernel, ev.Before, ev.After, ev.Landmarks = "", nil, nil, nil

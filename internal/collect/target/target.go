@@ -233,7 +233,7 @@ var otherNames = map[string]string{
 
 func (req Request) build(spec config.Target) (audit.Target, error) {
 	t := audit.Target{Name: spec.Name, Timeout: cmp.Or(req.Timeout, spec.Timeout), Settings: report.SettingsOperator}
-	t.Dial.Endpoints = slices.Concat(req.Config.Dial, spec.Dial)
+	t.Dial.Endpoints, t.Places = slices.Concat(req.Config.Dial, spec.Dial), req.Config.Places
 	if err := userfile.Spare(mayName(spec, req.Kernel)...); err != nil {
 		return t, err
 	}

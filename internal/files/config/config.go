@@ -19,6 +19,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/sandgauge/sandgauge/internal/files/userfile"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/text/suggest"
 	"github.com/sandgauge/sandgauge/internal/text/yamlfile"
 )
@@ -38,6 +39,8 @@ type Config struct {
 	Targets []Target
 	// Dial holds the endpoints that no target may reach.
 	Dial []string
+	// Places are the user's own secrets, start-up files and sockets.
+	Places catalog.Places
 
 	expanded map[string]func() (Target, error)
 }
@@ -149,7 +152,8 @@ func Parse(path string, data []byte, drivers []Driver) (Config, error) {
 			}
 			return nil
 		},
-		"dial": func(v yamlfile.Value) (err error) { c.Dial, err = endpoints(v); return err },
+		"dial":   func(v yamlfile.Value) (err error) { c.Dial, err = endpoints(v); return err },
+		"places": func(v yamlfile.Value) (err error) { c.Places, err = places(v); return err },
 		"targets": func(v yamlfile.Value) error {
 			return v.Each(func(name string, v yamlfile.Value) error {
 				c.expanded[name] = func() (Target, error) { return parseTarget(name, v, filepath.Dir(path), drivers, expandedWords) }
