@@ -16,6 +16,7 @@ func TestNoOutputReplacesAnInput(t *testing.T) {
 	d.write("pod.yaml", "{kind: Pod, spec: {containers: [{name: a}]}}")
 	d.write("profile.json", `{"defaultAction": "SCMP_ACT_ALLOW"}`)
 	d.write("own.yaml", "targets: {p: {driver: runc, path: /bin/true, patch: patch.json}}")
+	d.write("compose.yaml", "{services: {a: {image: i, security_opt: [seccomp=profile.json], secrets: [s]}}, secrets: {s: {file: run.sh}}}")
 	t.Setenv(databaseVariable, "db.json")
 	t.Setenv(advisoriesVariable, "advisories.yaml")
 	for line, input := range map[string]string{
@@ -27,6 +28,8 @@ func TestNoOutputReplacesAnInput(t *testing.T) {
 		"audit -o OUT -- sh run.sh":                             "run.sh",
 		"audit -o OUT -- true --opt=seccomp=profile.json":       "profile.json",
 		"audit qemu --kernel run.sh -o OUT":                     "run.sh",
+		"audit compose.yaml --dry-run -o OUT":                   "profile.json",
+		"audit compose.yaml:a --dry-run -o OUT":                 "run.sh",
 		"engine runc@1.1.5 -o OUT":                              "db.json",
 		"report baseline.json report.json -o OUT":               "report.json",
 		"check report.json --policy policy.yaml -o OUT":         "report.json",
@@ -49,6 +52,10 @@ func TestNoOutputReplacesAnInput(t *testing.T) {
 	}
 	d.run("audit --evidence new.json -o ./new.json -- true", exitUsage, "name the same file")
 	d.run("report report.json -o /dev/null", 0)
+}
+
+func TestADryRunSaysThatItIsNoGate(t *testing.T) {
+	newDesk(t).run("audit --dry-run --policy starter:minimal -- true", 0, "the gate was not applied")
 }
 
 func TestAMissingDatabaseStopsAGate(t *testing.T) {

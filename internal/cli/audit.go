@@ -73,6 +73,9 @@ probe's path on the host; without {}, the path is added at the end.`,
 				return err
 			}
 			if f.dial.addTo(targets); f.dryRun {
+				if f.gate.policy != nil || f.gate.baseline != nil {
+					a.warnf("warning: --dry-run measures nothing, so the gate was not applied.")
+				}
 				return a.dryRun(cmd.Context(), targets, f.quick)
 			}
 			return a.audit(cmd.Context(), &f, targets)

@@ -15,6 +15,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/collect/target/twin"
 	"github.com/sandgauge/sandgauge/internal/driver/container"
 	"github.com/sandgauge/sandgauge/internal/files/config"
+	"github.com/sandgauge/sandgauge/internal/files/userfile"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host"
 )
@@ -65,6 +66,11 @@ func (req Request) daemonContext(timeout time.Duration) (context.Context, contex
 func (req Request) useDescribed(t *audit.Target, spec config.Target, line container.Line) error {
 	if err := req.adjust(&line, spec); err != nil {
 		return err
+	}
+	// A profile or a secret is named as in --mount=source=FILE,target=/f or --volume=FILE:/f.
+	named := strings.FieldsFunc(strings.Join(line.Flags, "="), func(r rune) bool { return strings.ContainsRune("=,:", r) })
+	if err := userfile.Spare(named...); err != nil {
+		return badInput{err}
 	}
 	t.Settings = report.SettingsOperator
 	req.useContainer(t, line)

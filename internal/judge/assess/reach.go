@@ -26,7 +26,7 @@ func reachChecks(s *sandbox) (checks report.Checks) {
 	add(catalog.ReachCredentials, found("It can read %s.", v.readable(evidence.Credential),
 		v.closedIfSearched("No known key, token or password store of the host can be read.", access.Read, evidence.Credential)))
 	add(catalog.ReachProjectSecrets, found("It can read %s.",
-		slices.Concat(v.readable(evidence.ProjectSecret), v.inOtherProjects(catalog.ProjectSecrets, access.Read), v.handedSecrets()),
+		slices.Concat(v.readable(evidence.ProjectSecret), v.inOtherProjects(catalog.ProjectSecrets, access.Read), v.handedSecrets(), v.imageSecrets()),
 		v.closedIfSearched("No known secret of the project can be read.", access.Read, evidence.ProjectSecret)))
 	variables, gap := v.variableGrants()
 	add(catalog.ReachEnvironment, found("It is given what looks like a secret in %s.", variables, v.unlessGap(closed("No variable looks like a secret."), gap)))
@@ -235,7 +235,7 @@ func (v *view) sockets() report.Check {
 
 // given judges all that a sandbox is given.
 func given(s *sandbox) report.Checks {
-	checks := append(slices.Concat(reachChecks(s), grantChecks(s)), landlock(s))
+	checks := append(slices.Concat(reachChecks(s), grantChecks(s)), landlock(s), viewOf(s).readOnlySystem())
 	for i, c := range checks {
 		if s.Revision == 0 {
 			checks[i] = report.Check{ID: c.ID, Result: report.Unmeasured, Cause: catalog.CauseNotCollected, Reason: "The evidence is of a release that did not look for this. Audit again."}

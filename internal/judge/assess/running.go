@@ -96,7 +96,7 @@ func layerState(p evidence.Process) string {
 var (
 	servedByGofer = []report.ID{
 		catalog.HostRoot, catalog.Home, catalog.ClusterToken, catalog.DiskLimit, catalog.ReachCredentials, catalog.ReachProjectSecrets,
-		catalog.ReachStartupFiles, catalog.ReachProjectHooks, catalog.WritableGrants, grantID(report.FolderGrant), grantID(report.FileGrant),
+		catalog.ReachStartupFiles, catalog.ReachProjectHooks, catalog.WritableGrants, grantID(report.FolderGrant), grantID(report.FileGrant), catalog.ReadOnlySystem,
 	}
 	passedOn = []report.ID{catalog.RuntimeSocket, catalog.ReachSockets, grantID(report.SocketGrant)}
 )

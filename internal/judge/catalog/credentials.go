@@ -195,6 +195,24 @@ var ProjectSecrets = []Place{
 	{What: "a file of passwords", Paths: []string{"./.netrc", "./.git-credentials", "./.vault_pass*", "./kubeconfig"}, Except: examples},
 }
 
+// ImageSecrets says, by pattern, what a file of an image's own is. Nothing is read,
+// so these are files that exist only to hold a secret.
+func ImageSecrets() map[string]string {
+	all := map[string]string{}
+	for what, names := range map[string][]string{
+		"an SSH key":             {".ssh/id_rsa", ".ssh/id_ecdsa", ".ssh/id_ed25519"},
+		"a cloud's keys":         {".aws/credentials", ".config/gcloud/application_default_credentials.json", ".azure/accessTokens.json"},
+		"stored passwords":       {".git-credentials", ".netrc"},
+		"Kubernetes credentials": {".kube/config"},
+		"a coding agent's login": {".claude/.credentials.json", ".codex/auth.json"},
+	} {
+		for _, pattern := range in(HomeDirs, names...) {
+			all[pattern] = what
+		}
+	}
+	return all
+}
+
 var (
 	projectFolders = []string{".", "./*"}
 	examples       = []string{"*example*", "*sample*", "*template*"}

@@ -28,6 +28,7 @@ const (
 	ReachKernelFiles    report.ID = "reach/kernel-files"
 	WritableGrants      report.ID = "grant/writable"
 	Landlock            report.ID = "protection/landlock"
+	ReadOnlySystem      report.ID = "protection/read-only-system"
 )
 
 // CauseNotCollected marks a check that is unmeasured because the evidence is of a
@@ -53,10 +54,10 @@ var reachEntries = []Entry{
 	},
 	{
 		ID: ReachProjectSecrets, Harm: HarmProject,
-		What:   "Whether the project's own secrets can be read: .env, a key file, a token in .git/config, or a secret that is mounted for the workload.",
+		What:   "Whether the project's own secrets can be read: .env, a key file, a token in .git/config, a secret that is mounted for the workload, or a key in a home of its image.",
 		Why:    "They are shared along with the code, often without a thought.",
-		Limits: confirmed + knownPlaces,
-		Remedy: "Move them out of the shared folder, or hide them from the sandbox.",
+		Limits: confirmed + " In an image, only the commonest key files are looked for, by name." + knownPlaces,
+		Remedy: "Move them out of the shared folder or the image, or hide them from the sandbox.",
 	},
 	{
 		ID: ReachEnvironment, Harm: HarmProject,
@@ -144,4 +145,13 @@ var protectionFamily = Family{Name: ProtectionFamily, Traits: Traits{Scale: Scal
 	Why:    "It takes files, ports and signals away with no namespace and no privilege.",
 	Limits: "Its rules cannot be read. What it refuses shows as closed in the other checks.",
 	Remedy: "Have the launcher apply Landlock rules before it starts the workload.",
+}, {
+	ID: ReadOnlySystem, Optional: true,
+	What:   "Whether the workload cannot write to the top of its own tree, its /etc or its folders of programs.",
+	Why:    "Whatever it changes there holds for each later command in the same sandbox.",
+	Limits: "Only those folders are tried, and not each file in them. A change to the host's own is judged by exposure/host-root.",
+	Remedy: "Make its root read-only, and give it a tmpfs for what it must write.",
 }}}
+
+// ProgramFolders decide what a sandbox's later commands run.
+var ProgramFolders = []string{"/", "/etc", "/bin", "/usr/bin", "/usr/local/bin"}

@@ -18,6 +18,13 @@ import (
 
 const maxVisits = 20000
 
+// anyFolder in a landmark stands for each folder of a short list, as an image's
+// /home is. A long one is a host's, whose landmarks come by name.
+const (
+	anyFolder = "*"
+	shortList = 16
+)
+
 // Tree is a sandbox's files, as its workload would find them. An error says, in
 // words for a report, why the survey is not whole.
 type Tree interface {
@@ -53,6 +60,7 @@ func Trails(landmarks []string) Trail {
 		}
 	}
 	delete(top, "")
+	delete(top, anyFolder)
 	return top
 }
 
@@ -94,6 +102,9 @@ func (w *walker) visit(name string, next Trail) {
 	entries, err := w.tree.List(name)
 	for _, e := range entries {
 		child := path.Join(name, e.Name())
+		if next[anyFolder] != nil && e.IsDir() && len(entries) <= shortList {
+			w.visit(child, next[anyFolder])
+		}
 		switch below, wanted := next[e.Name()]; {
 		case wanted && e.Type()&fs.ModeSymlink != 0:
 			// A linked folder is visited under its own name.

@@ -70,6 +70,8 @@ func syntaxError(file string, text []byte, err error) error {
 	}
 	if regexp.MustCompile(`(?m)^ *\t`).Match(text) {
 		message += " (YAML is indented with spaces, not tabs)"
+	} else if bytes.Contains(text, []byte(":\u00a0")) {
+		message += " (a no-break space follows a colon; type a plain one)"
 	}
 	return fmt.Errorf("%s: not valid YAML: %s", file, message)
 }
