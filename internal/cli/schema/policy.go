@@ -21,6 +21,9 @@ func ruleTables(defs map[string]*schema) (matrix, checks, limits *schema) {
 		key := strings.Join(words, " ")
 		if names[key] == "" {
 			names[key], every = "up-to-"+words[len(words)-2], append(every, words...)
+			if defs[names[key]] != nil { // another scale ends alike
+				names[key] = strings.Join(words[:len(words)-1], "-or-")
+			}
 			defs[names[key]] = oneOrMore(func() *schema { return oneOf(words...) })
 		}
 		return ref(names[key])
