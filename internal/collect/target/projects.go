@@ -67,9 +67,7 @@ func (req Request) useDescribed(t *audit.Target, spec config.Target, line contai
 	if err := req.adjust(&line, spec); err != nil {
 		return err
 	}
-	// A profile or a secret is named as in --mount=source=FILE,target=/f or --volume=FILE:/f.
-	named := strings.FieldsFunc(strings.Join(line.Flags, "="), func(r rune) bool { return strings.ContainsRune("=,:", r) })
-	if err := userfile.Spare(named...); err != nil {
+	if err := userfile.Spare(mayName(line.Flags...)...); err != nil {
 		return badInput{err}
 	}
 	t.Settings = report.SettingsOperator

@@ -234,7 +234,8 @@ var otherNames = map[string]string{
 func (req Request) build(spec config.Target) (audit.Target, error) {
 	t := audit.Target{Name: spec.Name, Timeout: cmp.Or(req.Timeout, spec.Timeout), Settings: report.SettingsOperator}
 	t.Dial.Endpoints, t.Places = slices.Concat(req.Config.Dial, spec.Dial), req.Config.Places
-	if err := userfile.Spare(mayName(spec, req.Kernel)...); err != nil {
+	words := slices.Concat([]string{spec.Path, spec.Kernel, req.Kernel}, spec.Launch, spec.Flags, spec.Jailer)
+	if err := userfile.Spare(mayName(words...)...); err != nil {
 		return t, err
 	}
 	if spec.Launch != nil {
@@ -252,11 +253,12 @@ func (req Request) build(spec config.Target) (audit.Target, error) {
 	return t, nil
 }
 
-// mayName returns each word of a target that may be a file for its launcher to read.
-func mayName(spec config.Target, kernel string) []string {
-	paths := []string{spec.Path, spec.Kernel, kernel}
-	for _, word := range slices.Concat(spec.Launch, spec.Flags, spec.Jailer) {
+// mayName returns all that may be a file for a launcher to read: each word, and its
+// parts, as in --mount=source=FILE,target=/f or --volume=FILE:/f.
+func mayName(words ...string) (paths []string) {
+	for _, word := range words {
 		paths = append(paths, word, word[strings.LastIndexByte(word, '=')+1:])
+		paths = append(paths, strings.FieldsFunc(word, func(r rune) bool { return strings.ContainsRune("=,:", r) })...)
 	}
-	return paths
+	return slices.Compact(paths)
 }

@@ -88,10 +88,17 @@ func (l *launch) watchFolders() (remove func()) {
 		}
 	}
 	var wanted, missing []string
-	for _, bind := range all {
-		for _, inner := range all {
-			if rel, err := filepath.Rel(bind.Target, inner.Target); bind.Type == "bind" && err == nil && filepath.IsLocal(rel) {
-				wanted = append(wanted, filepath.Join(bind.Source, rel))
+	sources := map[string]string{}
+	for _, m := range all {
+		if m.Type == "bind" {
+			sources[filepath.Clean(m.Target)] = m.Source
+		}
+	}
+	for _, inner := range all {
+		target := filepath.Clean(inner.Target)
+		for dir, below := target, ""; dir != below; dir, below = filepath.Dir(dir), dir {
+			if source, ok := sources[dir]; ok {
+				wanted = append(wanted, filepath.Join(source, strings.TrimPrefix(target, dir)))
 			}
 		}
 	}

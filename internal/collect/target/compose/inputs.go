@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/files/userfile"
 	"github.com/sandgauge/sandgauge/internal/text/manifest"
+	"github.com/sandgauge/sandgauge/internal/text/yamlfile"
 )
 
 // Compose's loader opens files by itself, and reads them whatever their size. Each
@@ -33,12 +34,15 @@ func checkFile(path string, seen map[string]bool) error {
 	for _, doc := range docs {
 		var file struct {
 			Include  []any
-			Services map[string]struct{ Extends any }
+			Services map[string]map[string]any
 		}
 		_ = doc.Decode(&file) // the loader names what is wrong
+		if extendsTooMuch(file.Services) {
+			return fmt.Errorf("%s: its services repeat more than the limit of %d MiB with extends", filepath.Base(path), yamlfile.MaxAliased>>20)
+		}
 		names := namesIn(file.Include)
 		for _, service := range file.Services {
-			if extends, ok := service.Extends.(map[string]any); ok {
+			if extends, ok := service["extends"].(map[string]any); ok {
 				names = append(names, namesIn(extends["file"])...)
 			}
 		}
@@ -52,6 +56,32 @@ func checkFile(path string, seen map[string]bool) error {
 		}
 	}
 	return nil
+}
+
+// extendsTooMuch adds up what the loader would copy from one service of a file to
+// another. A circle is the loader's to name.
+func extendsTooMuch(services map[string]map[string]any) bool {
+	sizes, bases := map[string]int{}, map[string]string{}
+	for name, service := range services {
+		sizes[name] = len(fmt.Sprint(service))
+		base := service["extends"]
+		if long, ok := base.(map[string]any); ok && long["file"] == nil {
+			base = long["service"]
+		}
+		if base, ok := base.(string); ok {
+			bases[name] = base
+		}
+	}
+	copied := 0
+	for name := range bases {
+		for seen := map[string]bool{}; bases[name] != "" && !seen[name]; name = bases[name] {
+			seen[name] = true
+			if copied += sizes[bases[name]]; copied > yamlfile.MaxAliased {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // namesIn returns the files of an include, in any of its forms.
