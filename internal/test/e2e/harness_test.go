@@ -22,6 +22,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/driver/qemu"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/host"
+	"github.com/sandgauge/sandgauge/internal/test/nosecrets"
 )
 
 // binary is the program under test.
@@ -31,6 +32,7 @@ func TestMain(m *testing.M) {
 	if flag.Parse(); testing.Short() {
 		return // every test here needs the built program
 	}
+	nosecrets.Hide()
 	dir, err := os.MkdirTemp("", "e2e")
 	if err == nil {
 		err = os.Chmod(dir, 0o755)
