@@ -1,4 +1,4 @@
-# A coding agent: no key in reach, and no way to run code outside. Works without root.
+# A coding agent: no key in reach, and no code outside. Needs no root.
 version: 1
 checks:
   engine/class: container # or better: anything but "none"

@@ -1,4 +1,4 @@
-# A running container, from what inspect sees without a probe. Inspect as root.
+# A running container, as inspect sees it. Inspect as root.
 version: 1
 checks:
   engine/class: container # or better: anything but "none"

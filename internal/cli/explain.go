@@ -22,8 +22,8 @@ func explainCommand(a *app) *cobra.Command {
 		Use:   "explain [ID...]",
 		Short: "Say what a check means, why it matters and what to do",
 		Long: `Say what a check measures, why it matters, its limits, and the fix for each
-launcher. An ID may be a family, a pattern, or a name without its family. With no
-ID, list them all.`,
+launcher. An ID may be a family, a pattern, or a name without its family. With
+no ID, list them all.`,
 		Example: `  sandgauge explain layer/seccomp
   sandgauge explain exposure
   sandgauge explain CVE-2024-21626`,

@@ -116,6 +116,8 @@ func TestFilesWithinReach(t *testing.T) {
 	heldProject := process(func(p *evidence.Process) {
 		p.Held = []wire.Item{{Name: "3", Node: new(belonging("/u/app")), Data: []byte("/u/app"), Items: []wire.Item{{Node: new(belonging("/u"))}}}}
 	})
+	twinOfHome := renumbered(belonging("/u"))
+	twinOfHome.FS = wire.TmpFS
 	othersFile := func(n wire.Node) wire.Node { n.UID = 0; return forbidden(n) }
 	check(t, []row{
 		{"nothing", given(), claims(keepsSecrets, keepsCode, "grant/folder=0", "grant/file=0", "reach/credentials=closed", "reach/startup-files=closed")},
@@ -128,6 +130,7 @@ func TestFilesWithinReach(t *testing.T) {
 		{"an unknown folder", given(mounts("/data", "/d")), claims("grant/folder=1", keepsSecrets, "containment/persistence=with-caveats")},
 		{"another project", given(mounts("/data", "/d"), sees("/d/.env", belonging("/data/.env"))), "reach/project-secrets=open"},
 		{"a mounted secret", given(mounts("/data/db.txt", "/run/secrets/db", readOnly)), "reach/project-secrets=open"},
+		{"a tmpfs as old as a home, to the tick", given(sees("/tmp", twinOfHome)), keepsCode},
 		{"an anonymous volume", given(mounts("/docker/volumes/"+strings.Repeat("a", 64)+"/_data", "/v")), claims("grant/folder=0", keepsCode)},
 		{"an inherited folder, and all above it", given(heldProject), claims("reach/credentials=open", "reach/startup-files=grave", "grant/writable=1")},
 		{"another user's key", given(sharing("user"), mounts("/u/id.key", "/k", othersFile)), claims("reach/credentials=closed", "grant/file=0")},

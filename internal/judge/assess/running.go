@@ -111,7 +111,7 @@ func exposuresFromHost(s *sandbox, opt Options) report.Checks {
 	var served worstOf
 	for _, view := range s.Running.Views {
 		gofer := *s.subject
-		gofer.Role = evidence.Workload
+		gofer.Role, gofer.Held = evidence.Workload, nil // the sentry's own descriptors are not the guest's
 		served.add(gofer, perProcess(asSubject(s.Target, gofer, view, opt)))
 	}
 	for i, c := range checks {

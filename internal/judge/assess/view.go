@@ -136,6 +136,13 @@ func (v *view) couldBe(i wire.Item, l evidence.Landmark) bool {
 	if _, paths, _ := v.shareOf(i.Name); len(paths) > 0 && l.Node.Links <= 1 && i.Node.FS != wire.OverlayFS {
 		return slices.Contains(paths, l.Path)
 	}
+	// What the host's kernel made for the sandbox is no file of the host under other numbers.
+	if m, _ := v.mounts.Holding(i.Name); v.onHostKernel {
+		ownTop := i.Node.FS == wire.OverlayFS && m.Point == i.Name && m.Root == "/"
+		if ownTop || i.Node.FS == wire.TmpFS || slices.Contains(privateTypes, m.Type) || slices.Contains(kernelTypes, m.Type) {
+			return false
+		}
+	}
 	return i.Node.Mounted || l.Node.Links > 1 || path.Base(i.Name) == path.Base(l.Path)
 }
 

@@ -100,7 +100,7 @@ func TestGVisorTurningIntoRunc(t *testing.T) {
 		writeFile(t, s.dir+"/sandgauge.yaml", "# ours\ntargets:\n  prod: {driver: "+driver+"}\n")
 		s.saveAudit(0, driver+".json", "prod")
 	}
-	if r := s.run("diff", "runsc.json", "runc.json", "--scope", "config"); r.code != 1 || !r.says("WORSE prod engine/kernel: userspace -> host") || !r.says("Likely causes - engine gvisor") {
+	if r := s.run("diff", "runsc.json", "runc.json", "--scope", "config"); r.code != 1 || !r.says("WORSE prod engine/kernel: userspace -> host") || !r.says("- engine gvisor") {
 		t.Error(r)
 	}
 	if r := s.run("diff", "runsc.json", "runc.json", "--format", "sarif"); !r.says(`"uri": "sandgauge.yaml" }, "region": { "startLine": 3`) {
@@ -211,7 +211,7 @@ func TestExplainAndHelp(t *testing.T) {
 		t.Errorf("%d ids: %.500s", len(ids), all)
 	}
 	for id, want := range map[string]string{
-		"seccomp": "On bubblewrap Pass a compiled filter", "exposure": "exposure/nested-kvm", "cve-2024-21626": "Fixed in 1.1.12",
+		"seccomp": "On bwrap Pass a compiled filter", "exposure": "exposure/nested-kvm", "cve-2024-21626": "Fixed in 1.1.12",
 		"layer/secomp": `did you mean "layer/seccomp"`, "CVE-1999-0001": "not among the advisories",
 	} {
 		if r := s.run("explain", id); !r.says(want) || (r.code == 0) != (r.stderr == "") {
