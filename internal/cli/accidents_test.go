@@ -17,6 +17,8 @@ func TestNoOutputReplacesAnInput(t *testing.T) {
 	d.write("profile.json", `{"defaultAction": "SCMP_ACT_ALLOW"}`)
 	d.write("own.yaml", "targets: {p: {driver: runc, path: /bin/true, patch: patch.json}}")
 	d.write("compose.yaml", "{services: {a: {image: i, security_opt: [seccomp=profile.json], secrets: [s]}}, secrets: {s: {file: run.sh}}}")
+	d.write(".srt-settings.json", "{}")
+	t.Setenv("HOME", ".")
 	t.Setenv(databaseVariable, "db.json")
 	t.Setenv(advisoriesVariable, "advisories.yaml")
 	for line, input := range map[string]string{
@@ -30,6 +32,7 @@ func TestNoOutputReplacesAnInput(t *testing.T) {
 		"audit qemu --kernel run.sh -o OUT":                     "run.sh",
 		"audit compose.yaml --dry-run -o OUT":                   "profile.json",
 		"audit compose.yaml:a --dry-run -o OUT":                 "run.sh",
+		"audit --dry-run -o OUT -- srt --":                      ".srt-settings.json",
 		"engine runc@1.1.5 -o OUT":                              "db.json",
 		"report baseline.json report.json -o OUT":               "report.json",
 		"check report.json --policy policy.yaml -o OUT":         "report.json",

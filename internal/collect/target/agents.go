@@ -16,6 +16,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/driver/command"
 	"github.com/sandgauge/sandgauge/internal/driver/srt"
 	"github.com/sandgauge/sandgauge/internal/files/config"
+	"github.com/sandgauge/sandgauge/internal/files/userfile"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 )
 
@@ -78,6 +79,9 @@ func setUpCodex(t *audit.Target, spec config.Target, req Request) error {
 }
 
 func setUpClaude(t *audit.Target, spec config.Target, req Request) error {
+	if err := userfile.Spare(".claude/settings.json", ".claude/settings.local.json"); err != nil {
+		return badInput{err}
+	}
 	req.note(t, "This is the sandbox of Claude Code's Bash tool. Its other tools, hooks, MCP servers, excludedCommands and the commands that you approve run outside it. "+
 		"A folder's own settings widen it only once you have trusted the folder.")
 	useAgent(t, claude.Driver{Path: t.Engine.Path, Flags: spec.Flags}, filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), inHome(".claude")), "settings.json"))

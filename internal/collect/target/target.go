@@ -239,7 +239,8 @@ func (req Request) build(spec config.Target) (audit.Target, error) {
 		return t, err
 	}
 	if spec.Launch != nil {
-		return t, req.buildLine(&t, spec.Launch)
+		err := req.buildLine(&t, spec.Launch)
+		return t, cmp.Or(err, userfile.Spare(t.Source.Files...))
 	}
 	spec.Kernel = cmp.Or(req.Kernel, spec.Kernel)
 	b, _ := builtinNamed(spec.Driver) // the file's drivers were checked when it was read
@@ -250,7 +251,7 @@ func (req Request) build(spec config.Target) (audit.Target, error) {
 	if bad, ok := errors.AsType[badInput](t.Unavailable); ok {
 		return t, bad
 	}
-	return t, nil
+	return t, userfile.Spare(t.Source.Files...)
 }
 
 // mayName returns all that may be a file for a launcher to read: each word, and its
