@@ -61,6 +61,16 @@ func TestADryRunSaysThatItIsNoGate(t *testing.T) {
 	newDesk(t).run("audit --dry-run --policy starter:minimal -- true", 0, "the gate was not applied")
 }
 
+func TestUnreadPlacesStopAGate(t *testing.T) {
+	d := newDesk(t)
+	d.write("sandgauge.yml", "# places: none\ntargets: {}")
+	d.run("audit --dry-run --policy starter:minimal -- true", 0, "--config sandgauge.yml")
+	d.write("sandgauge.yml", "places: {credentials: /srv/keys}")
+	d.run("audit --dry-run -- true", 0, "--config sandgauge.yml")
+	d.run("audit --dry-run --policy starter:minimal -- true", exitUsage, "a gate could pass")
+	d.run("inspect 4194304 --policy starter:running", exitUsage, "a gate could pass")
+}
+
 func TestAMissingDatabaseStopsAGate(t *testing.T) {
 	d := storedSamples(t)
 	t.Setenv(databaseVariable, "lost.json")

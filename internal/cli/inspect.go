@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandgauge/sandgauge/internal/collect/inspect"
-	"github.com/sandgauge/sandgauge/internal/collect/target"
 	"github.com/sandgauge/sandgauge/internal/files/config"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/render"
@@ -65,13 +64,11 @@ that your docker or podman knows. Other users' sandboxes need root.`,
 			if err := a.loadGate(&f.gate, &f.output); err != nil {
 				return err
 			}
-			c, warning, err := config.Load(f.configPath, target.Drivers())
+			c, err := a.loadConfig(cmd, f.configPath)
 			if err != nil {
 				return err
 			}
-			if f.Places = c.Places; warning != "" {
-				a.warnf("warning: %s", warning)
-			}
+			f.Places = c.Places
 			return a.inspect(cmd.Context(), &f, names)
 		},
 	}

@@ -81,11 +81,21 @@ func (a *app) request(cmd *cobra.Command, s *selection) (target.Request, error) 
 			return req, fmt.Errorf("--kernel: there is no file %s", s.kernel)
 		}
 	}
-	c, warning, err := config.Load(s.configPath, target.Drivers())
-	if req.Config = c; warning != "" {
+	c, err := a.loadConfig(cmd, s.configPath)
+	req.Config = c
+	return req, err
+}
+
+// loadConfig reads sandgauge.yaml. A gate may not go on without the checks that it adds.
+func (a *app) loadConfig(cmd *cobra.Command, path string) (config.Config, error) {
+	c, warning, err := config.Load(path, target.Drivers())
+	if c.MissesChecks && (cmd.Flags().Changed("policy") || cmd.Flags().Changed("baseline")) {
+		return c, fmt.Errorf("%s, since a gate could pass without its places and endpoints", warning)
+	}
+	if warning != "" {
 		a.warnf("warning: %s", warning)
 	}
-	return req, err
+	return c, err
 }
 
 // selectTargets returns the targets that the arguments ask for.

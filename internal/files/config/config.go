@@ -20,6 +20,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/files/userfile"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/text/plaintext"
 	"github.com/sandgauge/sandgauge/internal/text/suggest"
 	"github.com/sandgauge/sandgauge/internal/text/yamlfile"
 )
@@ -41,6 +42,8 @@ type Config struct {
 	Dial []string
 	// Places are the user's own secrets, start-up files and sockets.
 	Places catalog.Places
+	// MissesChecks is set if a file that was passed over has places or endpoints.
+	MissesChecks bool
 
 	expanded map[string]func() (Target, error)
 }
@@ -111,6 +114,9 @@ func Load(path string, drivers []Driver) (c Config, warning string, err error) {
 	}
 	f, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) && !named {
+		if st, err := os.Stat(misspelt); err == nil && st.Mode().IsRegular() {
+			return passOver(misspelt, "is not called "+FileName)
+		}
 		return Config{}, "", nil
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
@@ -122,7 +128,7 @@ func Load(path string, drivers []Driver) (c Config, warning string, err error) {
 		file, errFile := f.Stat()
 		link, errLink := os.Lstat(path)
 		if errFile != nil || errLink != nil || !trusted(file) || !trusted(link) {
-			return Config{}, fmt.Sprintf("%s belongs to another user and was not read; to use it, pass --config %[1]s", path), nil
+			return passOver(path, "belongs to another user")
 		}
 	}
 	data, err := userfile.ReadFrom(f, path, MaxSize)
@@ -131,6 +137,15 @@ func Load(path string, drivers []Driver) (c Config, warning string, err error) {
 	}
 	c, err = Parse(path, data, drivers)
 	return c, "", err
+}
+
+const misspelt = "sandgauge.yml"
+
+// passOver is Load's answer for a file that is not used. Only its keys are looked at.
+func passOver(path, why string) (c Config, warning string, err error) {
+	data, _ := userfile.Read(path, MaxSize) // one that cannot be read has no keys
+	c.MissesChecks = regexp.MustCompile(`(?m)^[^#\n]*\b(places|dial)["']?\s*:`).Match(plaintext.Clean(data))
+	return c, fmt.Sprintf("%s %s and was not read; to use it, pass --config %[1]s", path, why), nil
 }
 
 func trusted(st fs.FileInfo) bool {

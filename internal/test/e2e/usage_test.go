@@ -99,6 +99,10 @@ func TestLaunchLinesOfTheFileRunOnlyWhenNamed(t *testing.T) {
 	if r := s.run("audit", "mine"); r.code != 2 || !r.says("belongs to another user") {
 		t.Error(r)
 	}
+	writeFile(t, path, "dial: 127.0.0.1:9")
+	if r := s.run("audit", "--dry-run", "--policy", "starter:minimal", "--", "true"); r.code != 2 || !r.says("a gate could pass") {
+		t.Error(r)
+	}
 }
 
 func TestSavedFilesGiveTheSameReport(t *testing.T) {
