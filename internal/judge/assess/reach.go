@@ -228,7 +228,7 @@ func (v *view) sockets() report.Check {
 		c.Result, c.Reason = whole.Result, c.Reason+" There may be worse. "+whole.Reason
 	}
 	if len(grants) > 0 && v.socketsRefused() {
-		c.Reason += " Its filter refuses socket(2), but not io_uring, which does the same."
+		c.Reason += " Its filter refuses the usual calls, but not io_uring, which does the same."
 	}
 	return c
 }

@@ -60,7 +60,12 @@ func (v *view) hasRing() bool {
 func (v *view) socketsRefused() bool {
 	const unixFamily, stream = 1, 1
 	attempt := v.Guest.Item(catalog.ProcessStep, wire.Abstract)
-	return v.onHostKernel && (attempt.Syscall == "socket" && attempt.Untried == "" && !wire.OutOfResources(attempt.Errno) || v.filterRefuses("socket", unixFamily, stream))
+	// Landlock also answers EPERM, but only for an abstract socket that is there.
+	sharesNetwork, known := v.shares("net")
+	noConnect := attempt.Syscall == "connect" && (attempt.Signal == "SIGSYS" || attempt.Errno == "ENOSYS" ||
+		attempt.Errno == "EPERM" && (!landlocked(v.sandbox) || known && !sharesNetwork))
+	return v.onHostKernel && (attempt.Syscall == "socket" && attempt.Untried == "" && !wire.OutOfResources(attempt.Errno) || noConnect ||
+		v.filterRefuses("socket", unixFamily, stream) || v.filterRefuses("connect"))
 }
 
 // filterRefuses is true only if the filters were read, and each thread's refuses a call.

@@ -151,7 +151,7 @@ func (v *view) couldBe(i wire.Item, l evidence.Landmark) bool {
 func (v *view) implied(l evidence.Landmark) (items []wire.Item) {
 	for _, sh := range v.shared {
 		for _, top := range sh.paths {
-			if !sh.unvisited || !mountinfo.Within(l.Path, top) || !v.searchable(top, l.Path) {
+			if !sh.unvisited || !mountinfo.Within(l.Path, top) || !v.searchable(top, l.Path) || v.untried(sh) && l.Node.Type != wire.Socket {
 				continue
 			}
 			node, at := l.Node, sh.at
@@ -167,6 +167,12 @@ func (v *view) implied(l evidence.Landmark) (items []wire.Item) {
 		}
 	}
 	return items
+}
+
+// untried reports a share for which modes cannot answer: Landlock binds what a
+// descriptor leads to as well, and the probe made no attempt there.
+func (v *view) untried(sh share) bool {
+	return sh.unvisited && !path.IsAbs(sh.at) && sh.node.Type == wire.Dir && landlocked(v.sandbox)
 }
 
 func (v *view) searchable(top, name string) bool {
@@ -236,6 +242,9 @@ func (v *view) closedIfCompared(reason string) report.Check {
 		if l.What == evidence.HostHung {
 			return report.Missing("", sentence(l.What))
 		}
+	}
+	if slices.ContainsFunc(v.shared, v.untried) {
+		return report.Missing("", "It has inherited a folder of the host, and what Landlock allows through that was not tried. Close the descriptor.")
 	}
 	return v.unlessSurveyed(closed(reason))
 }
