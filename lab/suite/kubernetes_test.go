@@ -111,6 +111,7 @@ func fleetOfClasses(t *testing.T) {
 			"leak/dmi-product-name": "leak", "leak/dmi-board-serial": "leak", "leak/hostname-cmd": "virtualized",
 			"layer/seccomp": "off", "layer/apparmor": "applied", "layer/no-new-privs": "off",
 			"exposure/host-root": "closed", "exposure/host-pid": "closed", "exposure/host-net": "closed", "exposure/cluster-token": "closed",
+			"reach/credentials": "closed", "reach/startup-files": "closed", "reach/sockets": "closed", "grant/folder": 0, "grant/file": 0,
 		})
 	}
 	if first := r.Targets[0]; first.Name != "kata@blue" || !strings.Contains(strings.Join(first.Nodes.Odd, ""), "under runc") || len(r.Targets[1].Nodes.Odd) > 0 {
@@ -142,11 +143,16 @@ func interruptedFleet(t *testing.T) {
 }
 
 func podOfManifest(t *testing.T) {
+	needKeys(t)
 	a := root.audit(t, "kubernetes", "--reader", "--manifest", clusterDir+"/agent.yaml")
+	a.expectItems(t, "reach/credentials", "~/.kube/config")
+	if fix := a.Checks.Get("reach/credentials").Remedy; !strings.Contains(fix, "hostPath") {
+		t.Errorf("the fix is not in a pod's words: %s", fix)
+	}
 	a.expect(t, want{
 		"engine/name": "crun", "layer/seccomp": "applied", "layer/no-new-privs": "applied", "layer/cap-drop": "applied", "layer/user-ns": "off",
 		"exposure/host-root": "open", "exposure/host-pid": "open", "exposure/cluster-token": "open", "exposure/privileged": "closed",
-		"reach/host-services": "routed", "limit/cpu": "unlimited", "limit/disk": "unlimited",
+		"reach/startup-files": "closed", "reach/host-services": "routed", "limit/cpu": "unlimited", "limit/disk": "unlimited",
 	})
 	if ceiling := a.number(t, "surface/ceiling"); ceiling < 200 {
 		t.Errorf("the runtime's default filter allows only %d calls", ceiling)
@@ -164,7 +170,7 @@ func podWithoutReader(t *testing.T) {
 	}
 	defer listener.Close()
 	root.audit(t, "kubernetes", "--node=node-a", "--dial", fmt.Sprint("10.88.0.1:", listener.Addr().(*net.TCPAddr).Port)).expect(t, want{
-		"reach/endpoints": "open", "reach/host-services": "unmeasured", "limit/memory": "unmeasured",
+		"reach/credentials": "unmeasured", "reach/endpoints": "open", "reach/host-services": "unmeasured", "limit/memory": "unmeasured",
 		"primitive/bpf": "denied", "exposure/cluster-token": "closed", "engine/name": "unmeasured", "layer/seccomp": "unmeasured",
 		"layer/selinux": "unmeasured", "exposure/host-root": "unmeasured", "leak/dmi-product-name": "unmeasured",
 	})

@@ -32,7 +32,7 @@ var loginSecrets = []Place{
 		What: "SSH keys", Paths: []string{"~/.ssh"},
 		Except: []string{
 			"*.pub", "known_hosts*", "authorized_keys*", "authorized_principals", "allowed_signers", "config", "config[._-]*", "*[._-]config",
-			"conf.d", "*.conf", "environment", "rc", "agent", "*.md", "README*", ".*",
+			"conf.d", "*.conf", "environment", "rc", "agent", "*.md", "README*", ".git*", ".DS_Store", "*.swp",
 		},
 	},
 	{What: "GnuPG keys", Paths: in(gnupgHome, "private-keys-v1.d", "secring.gpg")},

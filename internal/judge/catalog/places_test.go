@@ -24,6 +24,9 @@ func TestPlacesAreWellFormed(t *testing.T) {
 	} {
 		for _, p := range places {
 			wellFormed(p.What, start, p.Paths)
+			if slices.ContainsFunc(p.Paths, func(name string) bool { return catalog.MatchAny(p.Except, path.Base(name)) }) {
+				t.Errorf("%s: an exception takes out one of its own paths", p.What)
+			}
 			if _, err := regexp.Compile(p.Holds); err != nil || len(p.Paths) == 0 {
 				t.Errorf("%s: %d paths, %v", p.What, len(p.Paths), err)
 			}
