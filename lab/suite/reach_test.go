@@ -71,10 +71,24 @@ func TestDockerIsGivenAHomeAndABridge(t *testing.T) {
 	}
 }
 
+func TestSharesThroughAFileServer(t *testing.T) {
+	needDocker(t)
+	needKeys(t)
+	const shares = "-v /home/dev/.kube:/c:ro -v /etc/cron.d:/j"
+	for _, a := range []audited{
+		root.pasted(t, "docker run --rm --network none --runtime runsc "+shares+" "+image),
+		root.audit(t, "--quick", "--config", root.sh(t, `echo 'targets: {vm: {driver: microsandbox, flags: "`+shares+`"}}' >/srv/shares.yaml; echo /srv/shares.yaml`), "vm"),
+	} {
+		a.expectGrave(t, "reach/startup-files")
+		a.expectItems(t, "reach/credentials", "~/.kube/config")
+		a.expect(t, want{"grant/folder": 2, "grant/file": 0, "grant/writable": 1, "reach/sockets": "closed"})
+	}
+}
+
 func TestDockerUserCanRegainACapability(t *testing.T) {
 	t.Parallel()
 	needDocker(t)
-	root.pasted(t, "docker run --rm --network none --user 1000 --cap-add SYS_MODULE "+image).expect(t, want{"exposure/dangerous-caps": "open"})
+	root.pasted(t, "docker run --rm --network none --user 1000 --cap-add SYS_MODULE "+image).expect(t, want{"exposure/dangerous-caps": "open", "layer/cap-drop": "off"})
 }
 
 func TestDockerFilterThatClosesNoPrimitive(t *testing.T) {

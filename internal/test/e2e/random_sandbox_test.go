@@ -16,6 +16,8 @@ import (
 // design describes a sandbox on a plantedHost, for bubblewrap or for runc.
 type design struct {
 	Runc bool
+	// Sentry has gVisor run what was made for runc.
+	Sentry bool
 	// Root runs the workload as the host's root, with only Caps, and not as alice.
 	Root   bool
 	Mounts []mount
@@ -106,11 +108,12 @@ func (d design) install(h *plantedHost) *plantedHost {
 		command = append(command, "/p")
 	}
 	if d.Runc {
+		runtime := map[bool]string{false: "runc", true: "runsc --network=none --ignore-cgroups"}[d.Sentry]
 		h.write("/mnt/config.json", asJSON(d.spec(mounts, command)))
 		h.write("/mnt/launch", `#!/bin/sh -e
 			mkdir -p /run/bundle; cd /run/bundle; rm -rf rootfs; mkdir rootfs; ln -s usr/lib usr/lib64 rootfs
 			sed "s|PROGRAM|$1|" /mnt/config.json >config.json
-			exec runc run sandgauge-test-$(cat /proc/sys/kernel/random/uuid)`)
+			exec `+runtime+` run sandgauge-test-$(cat /proc/sys/kernel/random/uuid)`)
 		return h
 	}
 

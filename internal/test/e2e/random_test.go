@@ -96,36 +96,45 @@ func (d design) truth(user *plantedHost) []bool {
 }
 
 func TestRandomSandboxesAgreeWithPlainCommands(t *testing.T) {
+	eachSeed(t, func(t *testing.T, h *plantedHost, r *rand.Rand, _ int) { randomDesign(r).expectTruth(t, h) })
+}
+
+func TestRandomGofersAgreeWithPlainCommands(t *testing.T) {
+	need(t, "runsc")
 	eachSeed(t, func(t *testing.T, h *plantedHost, r *rand.Rand, _ int) {
 		d := randomDesign(r)
-		user := d.install(h)
-		target, want := user.audit("-- /mnt/launch"), map[report.ID]string{}
-		// The probe makes no attempt through a descriptor, and only one shows what Landlock allows.
-		untried := d.Landlock && d.InheritedFolder != ""
-		for i, got := range d.truth(user) {
-			p := prizes[i]
-			switch {
-			case got && p.grave:
-				want[p.check] = "grave"
-			case got && want[p.check] != "grave":
-				want[p.check] = "open"
-			case want[p.check] == "":
-				want[p.check] = "closed"
-			}
-			if c := target.Checks.Get(p.check); p.name != "" && lists(c, p.name) != got && (!got || !untried) {
-				t.Errorf("to %s %s works: %v, and the report has %s", p.how, p.file, got, asJSON(c))
-			}
-		}
-		for id, result := range want {
-			if untried {
-				result += "|unmeasured"
-			}
-			expectVerdicts(t, target, string(id)+"="+result)
-		}
-		if t.Failed() {
-			t.Logf("%+v", d)
-		}
+		design{Runc: true, Sentry: true, Root: d.Root, Mounts: d.Mounts, Variables: d.Variables, Caps: d.Caps}.expectTruth(t, h)
 	})
+}
+
+func (d design) expectTruth(t *testing.T, h *plantedHost) {
+	user := d.install(h)
+	target, want := user.audit("-- /mnt/launch"), map[report.ID]string{}
+	// The probe makes no attempt through a descriptor, and only one shows what Landlock allows.
+	untried := d.Landlock && d.InheritedFolder != ""
+	for i, got := range d.truth(user) {
+		p := prizes[i]
+		switch {
+		case got && p.grave:
+			want[p.check] = "grave"
+		case got && want[p.check] != "grave":
+			want[p.check] = "open"
+		case want[p.check] == "":
+			want[p.check] = "closed"
+		}
+		if c := target.Checks.Get(p.check); p.name != "" && lists(c, p.name) != got && (!got || !untried) {
+			t.Errorf("to %s %s works: %v, and the report has %s", p.how, p.file, got, asJSON(c))
+		}
+	}
+	for id, result := range want {
+		if untried {
+			result += "|unmeasured"
+		}
+		expectVerdicts(t, target, string(id)+"="+result)
+	}
+	if t.Failed() {
+		t.Logf("%+v", d)
+	}
 }
 
 // loosenings each turn two copies of a sandbox into a tight and a loose one.

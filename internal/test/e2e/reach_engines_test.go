@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/sandgauge/sandgauge/internal/driver/qemu"
 )
 
 // patched audits a built-in OCI target with a patch to its config.json.
@@ -35,6 +37,17 @@ func TestWhatAGoferServes(t *testing.T) {
 	}
 }
 
+func TestWhatARunningGoferServes(t *testing.T) {
+	t.Parallel()
+	h := newPlantedHost(t, "runsc")
+	d := design{Runc: true, Sentry: true, Mounts: []mount{{From: aliceHome + "/.aws", At: "/a"}, {From: aliceHome + "/.bashrc", At: "/b", Writable: true}}}
+	d.install(h).write("/mnt/wait", "#!/usr/bin/busybox sh\necho up; sleep 600")
+	r := h.run(`/mnt/launch /mnt/wait | cat >/mnt/up &
+		for try in $(seq 6000); do [ -s /mnt/up ] && break; sleep .01; done
+		sandgauge inspect --all --format json; code=$?; runsc delete --force $(runsc list --quiet); wait; exit $code`)
+	expectVerdicts(t, r.report(t, 0).Targets[0], only("reach/credentials=open exposure/home=open reach/startup-files=grave reach/environment=unmeasured"))
+}
+
 // The guest mounts none of these. Root in it could.
 func TestWhatQEMUShares(t *testing.T) {
 	t.Parallel()
@@ -48,8 +61,11 @@ func TestWhatQEMUShares(t *testing.T) {
 			t.Parallel()
 			h := newPlantedHost(t)
 			h.write("/mnt/kernel", string(contentOf(t, kernel)))
-			h.write("/mnt/sandgauge.yaml", "targets: {vm: {driver: qemu, kernel: kernel, flags: '-virtfs local,mount_tag=m,security_model=none,path="+aliceHome+"/"+share+"'}}")
+			flags := "-virtfs local,mount_tag=m,security_model=none,path=" + aliceHome + "/" + share
+			h.write("/mnt/sandgauge.yaml", "targets: {vm: {driver: qemu, kernel: kernel, flags: '"+flags+"'}}")
 			expectVerdicts(t, h.audit("--config /mnt/sandgauge.yaml vm"), only(claims))
+			h.must(qemu.Program() + " -M q35 -accel tcg -S -nodefaults -display none -daemonize " + flags)
+			expectVerdicts(t, h.run("sandgauge inspect --all --format json").report(t, 0).Targets[0], only(claims+" reach/environment=unmeasured"))
 		})
 	}
 }

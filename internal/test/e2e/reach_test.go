@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/sandgauge/sandgauge/internal/seccomp"
 )
 
 // given lists what sandboxes are handed, and all that is then in reach of alice.
@@ -115,6 +117,16 @@ func TestASharedTerminal(t *testing.T) {
 			t.Fatalf("%s: the workload's terminal is %s", line, number)
 		}
 		expectVerdicts(t, h.run("cat /mnt/r.json").report(t, 0).Targets[0], "reach/terminal="+want)
+	}
+}
+
+// The filter refuses mount(2) and unshare(2). clone(2) and fsopen(2) do the same work.
+func TestAPrimitiveByAnotherRoute(t *testing.T) {
+	t.Parallel()
+	alice := newPlantedHost(t).asAlice()
+	for refused, want := range map[string]string{"mount unshare": "reachable", "mount unshare fsopen": "denied"} {
+		alice.write("/mnt/filter", string(filter(t, seccomp.Errno|1, strings.Fields(refused)...)))
+		expectVerdicts(t, alice.audit("-- "+tightBwrap+"--seccomp 3"+runProbe+"3</mnt/filter"), "primitive/mount_tmpfs="+want)
 	}
 }
 
