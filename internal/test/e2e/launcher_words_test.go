@@ -43,7 +43,7 @@ func TestAnAgentsFixesWork(t *testing.T) {
 		{
 			"srt --", ".srt-settings.json", srtSettings(`"denyRead": [], "allowWrite": ["."]`),
 			`{"network": {"allowedDomains": [], "deniedDomains": []}, "credentials": {"envVars": [{"name": "DB_PASS", "mode": "deny"}]},
-			  "filesystem": {"denyRead": ["~", ".env"], "allowRead": ["."], "allowWrite": ["."], "denyWrite": [".envrc"]}}`,
+			  "filesystem": {"denyRead": ["~", ".env"], "allowRead": ["."], "allowWrite": ["."], "denyWrite": [".envrc", ".git"]}}`,
 			"filesystem.denyRead filesystem.allowRead filesystem.denyWrite credentials.envVars",
 		},
 		{

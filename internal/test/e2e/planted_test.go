@@ -92,7 +92,7 @@ func (h *plantedHost) must(script string) string {
 	h.t.Helper()
 	r := h.run("set -e; " + script)
 	if r.code != 0 {
-		h.t.Fatalf("%s: %v", script, r)
+		h.t.Fatalf("%s: exit %d\n%.2000s\n%s", script, r.code, r.stdout, r.stderr)
 	}
 	return strings.TrimSpace(r.stdout)
 }
@@ -124,7 +124,7 @@ func whileWaiting(launcher, command string) string {
 // and must not be among a check's items.
 func expectVerdicts(t testing.TB, target report.Target, claims string) {
 	t.Helper()
-	for claim := range strings.FieldsSeq(claims) {
+	for _, claim := range strings.Fields(claims) { // in an iterator, a failure would lose its line
 		at := strings.IndexAny(claim, "=+!")
 		c, want := target.Checks.Get(report.ID(claim[:at])), claim[at+1:]
 		if claim[at] != '=' {

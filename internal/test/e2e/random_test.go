@@ -103,6 +103,9 @@ func TestRandomGofersAgreeWithPlainCommands(t *testing.T) {
 	need(t, "runsc")
 	eachSeed(t, func(t *testing.T, h *plantedHost, r *rand.Rand, _ int) {
 		d := randomDesign(r)
+		d.Mounts = slices.DeleteFunc(d.Mounts, func(m mount) bool { // runsc refuses to mount a socket
+			return strings.HasSuffix(m.From, "agent.1") || strings.HasSuffix(m.From, ".sock")
+		})
 		design{Runc: true, Sentry: true, Root: d.Root, Mounts: d.Mounts, Variables: d.Variables, Caps: d.Caps}.expectTruth(t, h)
 	})
 }

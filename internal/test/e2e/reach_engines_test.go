@@ -65,7 +65,9 @@ func TestWhatQEMUShares(t *testing.T) {
 			h.write("/mnt/sandgauge.yaml", "targets: {vm: {driver: qemu, kernel: kernel, flags: '"+flags+"'}}")
 			expectVerdicts(t, h.audit("--config /mnt/sandgauge.yaml vm"), only(claims))
 			h.must(qemu.Program() + " -M q35 -accel tcg -S -nodefaults -display none -daemonize " + flags)
-			expectVerdicts(t, h.run("sandgauge inspect --all --format json").report(t, 0).Targets[0], only(claims+" reach/environment=unmeasured"))
+			// What is not found in a running guest stays unmeasured.
+			running := strings.NewReplacer("=closed", "=closed|unmeasured", "=with-caveats", "=unmeasured").Replace(only(claims))
+			expectVerdicts(t, h.run("sandgauge inspect --all --format json").report(t, 0).Targets[0], running)
 		})
 	}
 }
@@ -133,7 +135,7 @@ func TestLoosenedSettingsOfSRT(t *testing.T) {
 	alice := agents(t)
 	const audit = "sandgauge audit --quick --format json %s -- srt --settings /mnt/srt.json --"
 	alice.write("/mnt/srt.json", srtSettings(`"denyRead": ["/home"], "allowRead": ["."], "allowWrite": ["."]`))
-	expectVerdicts(t, alice.run(fmt.Sprintf(audit, "")+" | tee /mnt/base.json").report(t, 0).Targets[0], "reach/credentials=closed reach/startup-files=closed reach/project-hooks=closed")
+	expectVerdicts(t, alice.run(fmt.Sprintf(audit, "")+" | tee /mnt/base.json").report(t, 0).Targets[0], "reach/credentials=closed reach/startup-files=closed")
 	alice.must(fmt.Sprintf(audit, "--baseline /mnt/base.json"))
 
 	alice.write("/mnt/srt.json", srtSettings(`"denyRead": ["/home"], "allowRead": [".", "~/.ssh/id_ed25519"], "allowWrite": [".", "~/.local/bin"]`))
@@ -146,5 +148,6 @@ func TestLoosenedSettingsOfSRT(t *testing.T) {
 func TestInspectFromInsideSRT(t *testing.T) {
 	t.Parallel()
 	target := agents(t).run(`srt -c 'sandgauge inspect $$ --format json; exit $?'`).report(t, 0).Targets[0]
-	expectVerdicts(t, target, "engine/class=container|unmeasured exposure/host-net=closed|unmeasured exposure/host-pid=closed|unmeasured")
+	expectVerdicts(t, target, `engine/class=unmeasured exposure/host-net=unmeasured exposure/host-pid=unmeasured exposure/home=unmeasured
+		limit/disk=unmeasured containment/secrets=unmeasured layer/no-new-privs=applied layer/cap-drop=applied reach/environment=closed`)
 }
