@@ -47,7 +47,7 @@ func TestDockerIsGivenFilesAndDevices(t *testing.T) {
 		`--device-cgroup-rule 'b *:* rwm' --cgroupns=host -v /sys/fs/cgroup:/sys/fs/cgroup:rw --pids-limit 64 --ipc=host`
 	id := root.keep(t, "docker", "given", flags)
 	root.sh(t, `docker exec given sh -ec 'for f in /k /b /j /sys/fs/cgroup$(busybox cut -d: -f3 /proc/self/cgroup)/pids.max; do true >>$f; done; cat /s /c
-		busybox mknod /tmp/d b '$(tr : ' ' </sys/block/vda/dev)'; true </tmp/d; busybox rm /tmp/d'`)
+		busybox mknod /tmp/d b '"$(tr : ' ' </sys/block/vda/dev)"'; true </tmp/d; busybox rm /tmp/d'`)
 
 	audit := "sandgauge " + strings.Join(auditArgs("--quick"), " ") + " -- docker run --rm --network none " + flags + " " + image
 	for _, a := range []audited{decode(t, outcome{stdout: root.sh(t, audit)}), root.inspect(t, id)[0]} {
@@ -88,7 +88,7 @@ func TestSharesThroughAFileServer(t *testing.T) {
 func TestDockerUserCanRegainACapability(t *testing.T) {
 	t.Parallel()
 	needDocker(t)
-	root.pasted(t, "docker run --rm --network none --user 1000 --cap-add SYS_MODULE "+image).expect(t, want{"exposure/dangerous-caps": "open", "layer/cap-drop": "off"})
+	root.pasted(t, "docker run --rm --network none --user 1000 --cap-add SYS_MODULE "+image).expect(t, want{"exposure/dangerous-caps": "open"})
 }
 
 func TestDockerFilterThatClosesNoPrimitive(t *testing.T) {

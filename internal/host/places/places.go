@@ -142,7 +142,8 @@ func (f *finder) secrets(kind evidence.LandmarkKind, p catalog.Place) {
 					f.unsearched(s, "a folder of secrets is too large or too deep to list")
 					return
 				}
-				if child, ok := f.step(s, name, 0); ok {
+				// A link to a folder above is a loop, and makes no secret of all that is there.
+				if child, ok := f.step(s, name, 0); ok && !mountinfo.Within(s.path, child.path) {
 					child.name = strings.TrimSuffix(s.name, "/*") + "/*"
 					take(child, depth+1)
 				}

@@ -64,7 +64,7 @@ func Target(ev evidence.Target, opt Options) report.Target {
 // perProcess judges the families that a process and its view of the files decide.
 // They serve an audit and a running sandbox alike. To add one, add it here.
 func perProcess(s *sandbox) report.Checks {
-	return slices.Concat(exposures(s), given(s), networkChecks(s), limits(s), features(s))
+	return slices.Concat(unlessInside(s, slices.Concat(exposures(s), given(s), networkChecks(s), limits(s))), features(s))
 }
 
 // SetAnswers puts the answers to the catalog's questions, judged afresh, at the

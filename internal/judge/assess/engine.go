@@ -27,6 +27,8 @@ func engineChecks(s *sandbox) report.Checks {
 
 	class := report.Missing(catalog.EngineClass, s.unseen())
 	switch {
+	case s.inside:
+		class.Reason = fromInside
 	case s.subject != nil && s.Engine.Class == report.NoIsolation:
 		class = report.Measure(class.ID, string(report.NoIsolation), catalog.NotASandbox)
 	case s.subject != nil:
@@ -61,7 +63,7 @@ func notesOf(s *sandbox) []string {
 		notes = append(notes, "The sandbox gives different host names by different routes, which suggests a half-applied UTS namespace.")
 	}
 	// The kernel gives its first pid namespace this fixed number.
-	if ns := s.Self.Namespaces["pid"]; ns != "" && ns != "pid:[4026531836]" && s.Remote == nil {
+	if ns := s.Self.Namespaces["pid"]; ns != "" && ns != "pid:[4026531836]" && s.Remote == nil && !s.inside {
 		notes = append(notes, "sandgauge itself runs in a container, and that container is what this report calls the host.")
 	}
 	return notes

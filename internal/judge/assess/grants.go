@@ -115,9 +115,13 @@ func (v *view) fileGrants() (grants report.Grants, gap string) {
 	slices.SortStableFunc(all, func(a, b entry) int {
 		return cmp.Or(strings.Compare(a.path, b.path), strings.Compare(string(b.can), string(a.can)))
 	})
-	given := map[string]report.Access{}
+	// A descriptor stands for no mount, or closing it would make the mounts look new.
+	byMount, byDescriptor := map[string]report.Access{}, map[string]report.Access{}
 	for _, e := range all {
-		covered := e.can == ""
+		given, covered := byMount, e.can == ""
+		if !path.IsAbs(e.at) {
+			given = byDescriptor
+		}
 		for dir := e.path; path.IsAbs(dir) && !covered; dir = path.Dir(dir) {
 			if covered = given[dir] == report.Write || given[dir] == e.can; dir == "/" {
 				break

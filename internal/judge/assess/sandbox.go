@@ -23,6 +23,8 @@ type sandbox struct {
 	whose  string
 	// onHostKernel is set if that is proven, rather than assumed.
 	onHostKernel bool
+	// inside is set if sandgauge runs in the sandbox that it inspects.
+	inside bool
 	// analysed caches the ceiling of the subject's filters.
 	analysed *seccomp.Ceiling
 	// view caches viewOf.
@@ -41,7 +43,9 @@ func observe(ev evidence.Target) *sandbox {
 	case s.subject != nil && s.subject.Role == evidence.Workload:
 		s.onHostKernel, s.whose = true, "The probe was found as a task of the host."
 		s.Engine.Class = report.Container
-		if !s.isolated() {
+		if s.inside = s.seenFromInside(); s.inside {
+			s.Engine.Class = ""
+		} else if !s.isolated() {
 			s.Engine.Class = report.NoIsolation
 		}
 	case len(hostID) > 0 && bytes.Equal(guestID, hostID):
