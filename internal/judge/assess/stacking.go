@@ -97,6 +97,9 @@ func tried(s *sandbox, trial evidence.Trial, layer string) report.Check {
 	switch c.Result {
 	case report.Applied:
 	case report.Off:
+		if c.ID == catalog.PidsMax && after.subject.Pids.Cgroup != "" {
+			return report.Check{Result: report.Ignored, Reason: "A limit was set, and does not bind. " + c.Reason}
+		}
 		return report.Check{Result: report.Ignored, Reason: "Asking for it was accepted, and changed nothing."}
 	default:
 		return off("Whether adding it works could not be seen. " + c.Reason)

@@ -92,7 +92,9 @@ func TestALayerThatBreaksTheLauncher(t *testing.T) {
 	needRoot(t)
 	s := newShell(t).needNamespaces().inNamespace("")
 	before, _ := s.harden("--", "unshare", "--pid", "--fork", "--net")
-	expect(t, before, "layer/cap-drop=breaks", "layer/no-new-privs=stackable", "layer/seccomp=stackable", "matrix/hardening=with-caveats")
+	expect(t, before, "layer/cap-drop=breaks", "layer/no-new-privs=stackable", "layer/seccomp=stackable")
+	// It is root among the host's mounts, and could lift any limit.
+	expect(t, before, "layer/pids-max=ignored", "matrix/hardening=does-not-qualify")
 	if reason := before.Checks.Get("layer/cap-drop").Reason; !strings.Contains(reason, "not permitted") {
 		t.Errorf("the launcher's own error is missing: %s", reason)
 	}

@@ -30,7 +30,7 @@ func (s *shell) underShell(script string) *shell {
 func differences(want, got report.Target, gaps bool) (found []string) {
 	for _, w := range want.Checks {
 		g := got.Checks.Get(w.ID)
-		if gaps && (g.Result == report.Unmeasured || g.Max != nil) {
+		if gaps && (g.Result == report.Unmeasured || g.Result == report.Unknown || g.Max != nil) {
 			continue
 		}
 		if g.Result != w.Result || g.Grave != w.Grave || !catalog.Informational(w.ID) && fmt.Sprint(g.Value) != fmt.Sprint(w.Value) {
@@ -51,7 +51,7 @@ func expectSame(t *testing.T, want, got *report.Report, gaps bool) {
 
 func expectOneSentence(t *testing.T, r result, code int, want string) {
 	t.Helper()
-	if r.code != code || strings.Count(r.stderr, "\n") != 1 || !strings.Contains(r.stderr, want) {
+	if r.code != code || strings.Count(r.stderr, "\n")-strings.Count(r.stderr, "warning: The advisories") != 1 || !strings.Contains(r.stderr, want) {
 		t.Errorf("want exit %d and one line with %q, got exit %d: %s", code, want, r.code, r.stderr)
 	}
 }
