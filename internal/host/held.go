@@ -36,7 +36,7 @@ func held(p evidence.Process) (items []wire.Item) {
 			continue
 		}
 		node, err := rawfile.Stat(name)
-		if err != nil {
+		if err != nil || node.Type == wire.Other { // an epoll's inode has no type, which Go takes for regular
 			continue
 		}
 		item := wire.Item{Name: link, Node: node}

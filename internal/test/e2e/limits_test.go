@@ -91,7 +91,7 @@ func TestFilterThatClosesNoPrimitiveIsNoFilter(t *testing.T) {
 	s := newShell(t).needNamespaces("bwrap")
 	// Where mount is refused, fsopen does the same.
 	for refused, idle := range map[string]bool{"vhangup": true, "mount": true, "add_key": false} {
-		got := s.withFilter(filter(t, seccomp.Errno|1, refused)).audit(bwrap("--seccomp", "3")...)
+		got := s.withFilter(filter(t, seccomp.Errno|1, refused)).audit(bwrap("--new-session", "--seccomp", "3")...)
 		expect(t, got, "layer/seccomp=applied")
 		if c := got.Checks.Get("matrix/escape"); idle != (c.Result == report.DoesNotQualify && strings.Contains(c.Reason, "none of the primitives")) {
 			t.Errorf("%s: %+v", refused, c)
