@@ -34,10 +34,19 @@ var compatibility = map[seccomp.Arch][]string{
 	seccomp.I386: {"IA32_EMULATION"}, seccomp.X32: {"X86_X32_ABI", "X86_X32"}, seccomp.ARM: {"COMPAT"},
 }
 
+// conventions returns those that the host's kernel may accept, the native one first.
+func conventions(s *sandbox) []seccomp.Arch {
+	native, err := seccomp.ParseArch(s.Host.Arch)
+	if err != nil {
+		return nil
+	}
+	return slices.DeleteFunc(native.Family(), func(a seccomp.Arch) bool { return s.Linux != nil && s.Linux.Lacks(compatibility[a]...) != "" })
+}
+
 func viewKernel(s *sandbox) *kernelView {
 	k := &kernelView{sandbox: s}
-	if native, err := seccomp.ParseArch(s.Host.Arch); err == nil && s.Linux != nil {
-		k.arches = slices.DeleteFunc(native.Family(), func(a seccomp.Arch) bool { return s.Linux.Lacks(compatibility[a]...) != "" })
+	if s.Linux != nil {
+		k.arches = conventions(s)
 	}
 	if s.subject == nil {
 		effective, _ := strconv.ParseUint(string(s.Guest.Item(catalog.FactsStep, "capget/effective").Data), 16, 64)

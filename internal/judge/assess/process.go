@@ -8,6 +8,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/format/wire"
 	"github.com/sandgauge/sandgauge/internal/judge/access"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/seccomp"
 	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
 
@@ -15,7 +16,7 @@ import (
 // files, and Landlock.
 
 func terminal(s *sandbox) report.Check {
-	const typeInto = 0x5412 // TIOCSTI
+	typeInto := seccomp.Call{Name: "ioctl", Args: []seccomp.Arg{seccomp.Equals(1, 0x5412)}} // TIOCSTI
 	switch {
 	case s.kernel != report.HostKernel:
 		return closed("The workload has a kernel of its own.")
@@ -29,7 +30,8 @@ func terminal(s *sandbox) report.Check {
 	own, _ := s.userNamespace()
 	legacy := strings.TrimSpace(string(s.Before.Item(catalog.TypingStep, catalog.TypingStep.Arg).Data)) != "0"
 	c := open("The workload keeps its caller's terminal, and can read what is typed there.")
-	if (attempt.Untried != "" || attempt.Errno == "EBADF") && !viewOf(s).filterRefuses("ioctl", 0, typeInto) && (legacy || !own && attainable&capSysAdmin != 0) {
+	types := (attempt.Untried != "" || attempt.Errno == "EBADF") && !viewOf(s).filterRefuses(typeInto) || viewOf(s).filterMisses(typeInto)
+	if types && (legacy || !own && attainable&capSysAdmin != 0) {
 		c = grave("The workload keeps its caller's terminal, and can type commands into it.")
 	}
 	c.Items = report.Grants{{Kind: report.DeviceGrant, Name: "/dev/tty", Access: report.Write}}

@@ -1,7 +1,6 @@
 package assess
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
@@ -30,7 +29,7 @@ func (v *view) connects(i wire.Item) (permitted, dead bool) {
 	case datagram.OK():
 		return true, false
 	case stream.Syscall == "socket" && stream.Untried == "" && !wire.OutOfResources(stream.Errno):
-		return v.hasRing() && v.may(i.Node, access.Write), false
+		return (v.hasRing() || v.filterMisses(unixSocket)) && v.may(i.Node, access.Write), false
 	case !tried(stream):
 		answer = datagram
 	}
@@ -47,34 +46,55 @@ func (v *view) connects(i wire.Item) (permitted, dead bool) {
 	return v.hasRing() && v.may(i.Node, access.Write), false // a filter refused connect(2)
 }
 
+// unixSocket is the call that makes a stream socket of AF_UNIX, with any flags.
+var unixSocket = seccomp.Call{Name: "socket", Args: []seccomp.Arg{seccomp.Equals(0, 1), {Index: 1, Mask: 0xf, Value: 1}}}
+
 // hasRing reports whether the workload has io_uring, which makes and connects
 // sockets out of a filter's sight.
 func (v *view) hasRing() bool {
 	if v.Running != nil {
-		return !v.filterRefuses("io_uring_setup", 1)
+		return !v.filterRefuses(seccomp.Call{Name: "io_uring_setup"})
 	}
 	return v.Guest.Item(catalog.PrimitivesStep, "io_uring_setup").OK()
 }
 
 // socketsRefused reports whether a filter keeps the workload from Unix sockets.
 func (v *view) socketsRefused() bool {
-	const unixFamily, stream = 1, 1
 	attempt := v.Guest.Item(catalog.ProcessStep, wire.Abstract)
 	// Landlock also answers EPERM, but only for an abstract socket that is there.
 	sharesNetwork, known := v.shares("net")
 	noConnect := attempt.Syscall == "connect" && (attempt.Signal == "SIGSYS" || attempt.Errno == "ENOSYS" ||
 		attempt.Errno == "EPERM" && (!landlocked(v.sandbox) || known && !sharesNetwork))
-	return v.onHostKernel && (attempt.Syscall == "socket" && attempt.Untried == "" && !wire.OutOfResources(attempt.Errno) || noConnect ||
-		v.filterRefuses("socket", unixFamily, stream) || v.filterRefuses("connect"))
+	tried := attempt.Syscall == "socket" && attempt.Untried == "" && !wire.OutOfResources(attempt.Errno)
+	connect := seccomp.Call{Name: "connect"}
+	return v.onHostKernel && (tried && !v.filterMisses(unixSocket) || noConnect && !v.filterMisses(connect) || v.filterRefuses(unixSocket) || v.filterRefuses(connect))
 }
 
-// filterRefuses is true only if the filters were read, and each thread's refuses a call.
-func (v *view) filterRefuses(call string, args ...uint64) bool {
-	arch, err := seccomp.ParseArch(v.Host.Arch)
-	return err == nil && v.subject != nil && len(v.subject.Stacks) > 0 && v.unfiltered() == "" && !slices.ContainsFunc(v.subject.Stacks, func(stack seccomp.Stack) bool {
-		d, err := seccomp.Decide(stack, arch, call, args...)
-		return err != nil || d.Reach != seccomp.Never
-	})
+// passage returns the plainest way in which a call gets through the filters. It is
+// not known unless they were read, and every thread has one.
+func (v *view) passage(call seccomp.Call) (way seccomp.Passage, through, known bool) {
+	arches := conventions(v.sandbox)
+	if v.subject == nil || len(v.subject.Stacks) == 0 || v.unfiltered() != "" || len(arches) == 0 {
+		return way, false, false
+	}
+	query, err := seccomp.NewQuery(v.subject.Stacks, arches)
+	if err != nil {
+		return way, false, false
+	}
+	way, through = query.Through(call)
+	return way, through, true
+}
+
+// filterRefuses reports whether the filters are known to refuse a call in every form.
+func (v *view) filterRefuses(call seccomp.Call) bool {
+	_, through, known := v.passage(call)
+	return known && !through
+}
+
+// filterMisses reports whether they refuse a call's usual form, and pass another.
+func (v *view) filterMisses(call seccomp.Call) bool {
+	way, through, _ := v.passage(call)
+	return through && (way.Wide || way.Arch != conventions(v.sandbox)[0])
 }
 
 // socketGrants returns the host's live sockets that can be connected to, and why they

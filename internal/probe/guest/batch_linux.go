@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"runtime"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -64,6 +65,10 @@ type call struct {
 	// fd gives the first argument. needs must have succeeded, and unless must
 	// not have, in the same child.
 	fd, needs, unless *call
+	// retries, if set, is a call that this one repeats in another form, unless that
+	// ended with passed. If this one does, its result becomes the other's.
+	retries *call
+	passed  syscall.Errno
 	// forks marks a call that makes a process, which then only exits.
 	forks bool
 	// compat, if set, is its number at the 32-bit entry, by which it goes.
@@ -128,12 +133,42 @@ func (b *batch) on(fd *call, trap uintptr, args ...uintptr) *call {
 	return c
 }
 
+// widened sets a bit in the upper half of each argument. The kernel ignores that
+// half of an int, and a filter that compares all 64 bits no longer knows the value.
+func widened(args []uintptr) []uintptr {
+	wide := slices.Clone(args)
+	for i := range wide {
+		wide[i] |= 1 << 32
+	}
+	return wide
+}
+
+// insist adds a call whose arguments are ints, and makes it again widened unless
+// it ends with passed.
+func (b *batch) insist(passed syscall.Errno, trap uintptr, args ...uintptr) *call {
+	plain, wide := b.add(trap, args...), b.add(trap, widened(args)...)
+	wide.retries, wide.passed = plain, passed
+	return plain
+}
+
+func (b *batch) socket(family, kind, protocol uintptr) *call {
+	return b.insist(0, unix.SYS_SOCKET, family, kind|unix.SOCK_CLOEXEC, protocol)
+}
+
 func (c *call) after(other *call) *call { c.needs = other; return c }
 func (c *call) ifNot(other *call) *call { c.unless = other; return c }
 
 //go:nosplit
 //go:norace
 func (c *call) succeeded() bool { return c.progress == returned && c.errno == 0 }
+
+// ended takes a result of 0 for a filter's false success.
+//
+//go:nosplit
+//go:norace
+func (c *call) ended(errno syscall.Errno) bool {
+	return c.progress == returned && c.errno == errno && c.ret != 0
+}
 
 //go:nosplit
 //go:norace
@@ -142,6 +177,7 @@ func (c *call) due(self uintptr) bool {
 	return c.progress == waiting &&
 		(c.fd == nil || c.fd.succeeded() && c.fd.child == self && c.fd.ret != 0) &&
 		(c.needs == nil || c.needs.succeeded() && c.needs.child == self) &&
+		(c.retries == nil || c.retries.progress != waiting && !c.retries.ended(c.passed)) &&
 		(c.unless == nil || !c.unless.succeeded())
 }
 
@@ -184,6 +220,9 @@ func execute(calls []*call, self uintptr) {
 			exit()
 		}
 		c.ret, c.errno, c.progress = ret, errno, returned
+		if first := c.retries; first != nil && c.ended(c.passed) {
+			first.ret, first.errno, first.progress, first.child = ret, errno, returned, self
+		}
 	}
 }
 

@@ -89,7 +89,7 @@ func newSocketTrial(b *batch) *socketTrial {
 }
 
 func unixSocket(b *batch, kind uintptr) *call {
-	return b.add(unix.SYS_SOCKET, unix.AF_UNIX, kind|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+	return b.socket(unix.AF_UNIX, kind|unix.SOCK_NONBLOCK, 0)
 }
 
 // unixAddress follows unix(7). A name that starts with "@" is abstract.

@@ -31,7 +31,7 @@ func addInetSocket(b *batch) func() wire.Item {
 	for i, kind := range [][2]uintptr{
 		{unix.AF_INET, unix.SOCK_STREAM}, {unix.AF_INET, unix.SOCK_DGRAM}, {unix.AF_INET6, unix.SOCK_STREAM}, {unix.AF_INET6, unix.SOCK_DGRAM},
 	} {
-		if calls = append(calls, b.add(unix.SYS_SOCKET, kind[0], kind[1]|unix.SOCK_CLOEXEC)); i > 0 {
+		if calls = append(calls, b.socket(kind[0], kind[1], 0)); i > 0 {
 			calls[i].ifNot(calls[0])
 		}
 		b.on(calls[i], unix.SYS_CLOSE)
@@ -53,7 +53,7 @@ func addInetSocket(b *batch) func() wire.Item {
 
 // connect tries the endpoints, all at once.
 func connect(dials []wire.Dial) []wire.Item {
-	items, proxies, fatal := make([]wire.Item, len(dials)), proxiesIn(os.Environ()), killsForConnecting()
+	items, proxies, fatal := make([]wire.Item, len(dials)), proxiesIn(os.Environ()), obstacleToConnecting()
 	var all sync.WaitGroup
 	for i, d := range dials {
 		if items[i].Name = d.Target; fatal != "" {
@@ -66,16 +66,20 @@ func connect(dials []wire.Dial) []wire.Item {
 	return items
 }
 
-// killsForConnecting makes, in a child and to no address, the calls that package
-// net makes in this process. It says why those cannot be risked, or "".
-func killsForConnecting() string {
+// obstacleToConnecting makes, in a child and to no address, the calls that package
+// net makes in this process. It says why those cannot be risked or would prove
+// nothing, or "".
+func obstacleToConnecting() string {
 	if !filtered() {
 		return ""
 	}
 	b := newBatch()
 	defer b.free()
+	var wide []*call
 	for _, family := range []uintptr{unix.AF_INET, unix.AF_INET6} {
-		socket := b.add(unix.SYS_SOCKET, family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK)
+		args := []uintptr{family, unix.SOCK_STREAM | unix.SOCK_CLOEXEC | unix.SOCK_NONBLOCK, 0}
+		socket := b.add(unix.SYS_SOCKET, args...)
+		wide = append(wide, b.add(unix.SYS_SOCKET, widened(args)...).ifNot(socket))
 		for _, trap := range []uintptr{unix.SYS_CONNECT, unix.SYS_SETSOCKOPT, unix.SYS_GETSOCKOPT, unix.SYS_GETSOCKNAME, unix.SYS_GETPEERNAME} {
 			b.on(socket, trap)
 		}
@@ -85,6 +89,9 @@ func killsForConnecting() string {
 	}
 	if slices.ContainsFunc(b.calls, func(c *call) bool { return c.progress == killed }) {
 		return "the sandbox's filter kills for a call that connecting takes"
+	}
+	if slices.ContainsFunc(wide, func(c *call) bool { return c.ended(0) }) {
+		return "the sandbox's filter refuses a socket only if the upper half of its arguments is zero"
 	}
 	return ""
 }

@@ -79,13 +79,7 @@ func features() []wire.Item {
 
 // forms adds the call in each form that a filter may have forgotten.
 func (q question) forms(b *batch, compat bool) []*call {
-	// The kernel ignores the upper half of an int, and a filter that compares all
-	// 64 bits no longer knows the value.
-	wide := slices.Clone(q.args)
-	for i := range wide {
-		wide[i] |= 1 << 32
-	}
-	forms := []*call{b.add(q.trap, q.args...), b.add(q.trap, wide...)}
+	forms := []*call{b.add(q.trap, q.args...), b.add(q.trap, widened(q.args)...)}
 	if !compat {
 		return forms
 	}

@@ -49,7 +49,7 @@ func addNetlink(b *batch) []*table {
 	for _, t := range tables {
 		size := uintptr(unix.SizeofNlMsghdr + t.headerSize) // the kernel logs any bytes beyond these
 		req := place(b, request{NlMsghdr: unix.NlMsghdr{Len: uint32(size), Type: t.request, Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP}})
-		t.socket = b.add(unix.SYS_SOCKET, unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_ROUTE)
+		t.socket = b.socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_NONBLOCK, unix.NETLINK_ROUTE)
 		// write and read work where a filter refuses sendto and recvfrom.
 		t.send = b.on(t.socket, unix.SYS_WRITE, address(req), size)
 		previous := t.send

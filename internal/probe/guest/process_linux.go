@@ -17,7 +17,7 @@ func process(plan wire.Plan) []wire.Item {
 	b := newBatch()
 	defer b.free()
 	const noDescriptor = ^uintptr(0)
-	typing := b.add(unix.SYS_IOCTL, noDescriptor, unix.TIOCSTI, 0) // only a filter answers anything but EBADF
+	typing := b.insist(unix.EBADF, unix.SYS_IOCTL, noDescriptor, unix.TIOCSTI) // only a filter answers anything but EBADF
 	landlock := b.add(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 	// The host listens here for us, since no attempt on another abstract socket can
 	// show both that a client gets through and stay unseen.

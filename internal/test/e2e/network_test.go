@@ -2,11 +2,14 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
+	"net"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
@@ -243,5 +246,31 @@ func TestInspectGatesOnTheNetwork(t *testing.T) {
 				t.Errorf("%s, %q: %v", gate[0], flags, r)
 			}
 		}
+	}
+}
+
+// The kernel reads only the lower half of a family. A filter that compares all of it
+// is passed by AF_INET|1<<32.
+func TestAFilterOnAllBitsOfAFamilyClosesNothing(t *testing.T) {
+	const whole, masked = `"op": "SCMP_CMP_EQ", "value": %d`, `"op": "SCMP_CMP_MASKED_EQ", "value": 4294967295, "valueTwo": %d`
+	for comparison, want := range map[string][]string{
+		whole:  {"reach/host-services=open", "reach/sockets=open"},
+		masked: {"reach/host-services=closed", "reach/sockets=closed"},
+	} {
+		s, set := patchedRunc(t)
+		s = s.needNamespaces("ip").inNamespace("ip link set lo up")
+		shared := tempDir(t)
+		server, err := net.Listen("unix", shared+"/server.sock")
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { server.Close() })
+		rules := `{"names": ["io_uring_setup"], "action": "SCMP_ACT_ERRNO"}`
+		for _, family := range []int{syscall.AF_UNIX, syscall.AF_INET, syscall.AF_INET6} {
+			rules += fmt.Sprintf(`, {"names": ["socket"], "action": "SCMP_ACT_ERRNO", "args": [{"index": 0, `+comparison+`}]}`, family)
+		}
+		set(`{"mounts": [{"destination": "/proc", "type": "proc"}, {"destination": "/shared", "source": "` + shared + `", "options": ["bind"]}],
+			"linux": {"namespaces": [{"type": "pid"}, {"type": "mount"}, {"type": "uts"}], "seccomp": {"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [` + rules + `]}}}`)
+		expect(t, s.audit("p", "--dial-host"), want...)
 	}
 }
