@@ -28,7 +28,7 @@ func init() { runtime.LockOSThread() }
 func main() {
 	debug.SetGCPercent(-1) // it is short-lived, and a collection would start threads
 	var p wire.Plan
-	if json.Unmarshal(bytes.TrimRight(plan[:], "\x00"), &p) != nil {
+	if text, _, _ := bytes.Cut(plan[:], []byte{0}); json.Unmarshal(text, &p) != nil {
 		fmt.Fprintln(os.Stderr, "probe: this file holds no plan; sandgauge audit starts the probe")
 		os.Exit(2)
 	}

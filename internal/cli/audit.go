@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/assess"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
 func init() { commands = append(commands, auditCommand) }
@@ -95,17 +97,31 @@ probe's path on the host; without {}, the path is added at the end.`,
 }
 
 func (a *app) audit(ctx context.Context, f *auditFlags, targets []audit.Target) error {
-	// One launch allocates about 10 MB, and keeps one. Collecting that takes the
-	// processor from the engine.
-	if f.quick && len(targets) == 1 {
-		debug.SetGCPercent(300)
-	}
 	// The database loads while the sandboxes start.
 	database := sync.OnceValues(a.database)
-	preload := func() { go database() } //nolint:errcheck // it is asked again below
+	opt := audit.Options{Quick: f.quick, Dial: true, Workload: f.workload, Stack: harden.Stack}
+	opt.Started = func() {
+		go func() {
+			_, _ = database() // it is asked again below
+			catalog.All()
+		}()
+	}
+	judging := overlappedJudge{judge: func(targets []evidence.Target) []report.Target {
+		db, err := database()
+		if err != nil {
+			return nil
+		}
+		return judge(targets, a.judging(&f.output, f.disclosure, db))
+	}}
+	if f.quick && len(targets) == 1 {
+		// One launch allocates about 12 MB, and keeps two. Collecting that takes the
+		// processor from the engine.
+		debug.SetGCPercent(500)
+		opt.Answered = judging.begin
+	}
 
 	file := evidence.File{Kind: evidence.Kind, Schema: evidence.Schema, Tool: version(), Taken: time.Now().UTC().Truncate(time.Second)}
-	file.Targets = a.launch(ctx, targets, audit.Options{Quick: f.quick, Dial: true, Workload: f.workload, Stack: harden.Stack, Started: preload})
+	file.Targets = a.launch(ctx, targets, opt)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -121,8 +137,7 @@ func (a *app) audit(ctx context.Context, f *auditFlags, targets []audit.Target) 
 	if err != nil {
 		return errors.Join(err, saveErr)
 	}
-	judged := judge(file.Targets, a.judging(&f.output, f.disclosure, db))
-	r := f.apply(f.newReport(db.Date(), judged), f.asOf)
+	r := f.apply(f.newReport(db.Date(), judging.finish(file.Targets)), f.asOf)
 	failures := a.tellOnce(&f.output, r, failedTargets(targets, file.Targets))
 	if err := errors.Join(a.emit(&f.output, r), saveErr); err != nil {
 		return err
@@ -136,6 +151,28 @@ func judge(targets []evidence.Target, opt assess.Options) []report.Target {
 		judged[i] = assess.Target(t, opt)
 	}
 	return judged
+}
+
+// overlappedJudge judges a target while its sandbox shuts down.
+type overlappedJudge struct {
+	judge  func([]evidence.Target) []report.Target
+	early  []evidence.Target
+	result chan []report.Target
+}
+
+func (j *overlappedJudge) begin(t evidence.Target) {
+	j.early, j.result = []evidence.Target{t}, make(chan []report.Target, 1)
+	go func() { j.result <- j.judge(j.early) }()
+}
+
+// finish judges afresh if the shutdown added to the evidence.
+func (j *overlappedJudge) finish(final []evidence.Target) []report.Target {
+	if j.result != nil {
+		if judged := <-j.result; reflect.DeepEqual(j.early, final) {
+			return judged
+		}
+	}
+	return j.judge(final)
 }
 
 func (a *app) dryRun(ctx context.Context, targets []audit.Target, quick bool) error {

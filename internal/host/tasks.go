@@ -40,7 +40,12 @@ func ReadTask(pid int) (Task, error) {
 func parseStat(pid int, stat []byte) (Task, error) {
 	const state, parent, session, threads, start = 0, 1, 3, 17, 19
 	open, end := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
-	f := strings.Fields(string(stat[end+1:]))
+	f := make([]string, 0, start+1)
+	for field := range strings.FieldsSeq(string(stat[end+1:])) {
+		if f = append(f, field); len(f) > start {
+			break
+		}
+	}
 	if open < 0 || end < open || len(f) <= start {
 		return Task{}, fmt.Errorf("cannot read %s", procPath(pid, "stat"))
 	}
@@ -90,15 +95,34 @@ func (t Task) Runs(file os.FileInfo) bool {
 // Tasks is a snapshot of processes.
 type Tasks []Task
 
-// AllTasks returns every process that we can see.
+// AllTasks returns every process that we can see, but for the kernel's threads.
 func AllTasks() Tasks {
-	var all Tasks
-	for _, pid := range numberedEntries("/proc") {
+	pids, skipped := numberedEntries("/proc"), kernelThreads()
+	all := make(Tasks, 0, len(pids))
+	for _, pid := range pids {
+		if skipped[pid] {
+			continue
+		}
 		if t, err := ReadTask(pid); err == nil {
 			all = append(all, t)
 		}
 	}
 	return all
+}
+
+// kernelThreads returns the children of kthreadd, which on a quiet machine are most
+// of /proc. It may miss some: proc_tid_children(5).
+func kernelThreads() map[int]bool {
+	const kthreadd = 2
+	if t, err := ReadTask(kthreadd); err != nil || t.Name != "kthreadd" || t.Parent != 0 || t.Session != 0 {
+		return nil
+	}
+	threads := map[int]bool{}
+	for word := range strings.FieldsSeq(setting(procPath(kthreadd, "task/2/children"))) {
+		pid, _ := strconv.Atoi(word)
+		threads[pid] = true
+	}
+	return threads
 }
 
 func numberedEntries(dir string) []int {

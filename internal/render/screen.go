@@ -29,6 +29,8 @@ type screen struct {
 	t        report.Target
 	opt      Options
 	findings []findings.Finding
+	// answers are laid out once, since a screen is written many times to see what fits.
+	answers string
 	// asides are the warnings, the notes, and then what was not measured.
 	asides []fact
 
@@ -38,6 +40,11 @@ type screen struct {
 // oneTarget writes as much as fits WholeScreen, or with Details everything.
 func oneTarget(r *report.Report, t report.Target, opt Options) *Page {
 	s := screen{r: r, t: t, opt: opt, findings: findings.Of(t)}
+	if ran(t) {
+		p := &Page{Colour: opt.Colour}
+		p.questions(t, questionLines()[1:], !opt.detailed())
+		s.answers = p.text.String()
+	}
 	for _, warning := range r.Warnings {
 		if ran(t) || len(s.findings) > 0 || opt.detailed() { // else there is no result to be wary of
 			s.asides = append(s.asides, fact{"Warning: ", Cell{Text: warning}})
@@ -96,9 +103,7 @@ func (s *screen) write() (p *Page, worstEnd int) {
 		limit(map[bool]int{true: 4, false: 20}[ran(t)])
 		p.Paragraph("", t.Error)
 	}
-	if ran(t) {
-		p.questions(t, questionLines()[1:], !whole)
-	}
+	p.text.WriteString(s.answers)
 
 	limit(3)
 	worstEnd = p.findingsByKind(s.findings[:s.findingsShown], 1)

@@ -37,7 +37,9 @@ func (s system) debPackage(e engine.Engine, exePath string) *report.Package {
 			!s.debHolds("var/lib/dpkg/info/"+name+":"+runtime.GOARCH, e, exePath) {
 			continue
 		}
-		pkg := &report.Package{Format: version.Deb, Name: name, Version: debVersion(s.read("var/lib/dpkg/status"), name)}
+		status := debStatus{name: name}
+		s.eachLine("var/lib/dpkg/status", status.read)
+		pkg := &report.Package{Format: version.Deb, Name: name, Version: status.version}
 		if e.Uncovered {
 			return pkg
 		}
@@ -97,18 +99,22 @@ func digest(h hash.Hash, file string) string {
 	return hex.EncodeToString(h.Sum(nil))
 }
 
-// debVersion returns the version of an installed package from dpkg's status
-// file.
-func debVersion(status []byte, name string) string {
-	for stanza := range bytes.SplitSeq(status, []byte("\n\n")) {
-		if !bytes.HasPrefix(stanza, []byte("Package: "+name+"\n")) || bytes.Contains(stanza, []byte(" config-files\n")) {
-			continue
-		}
-		_, rest, _ := bytes.Cut(stanza, []byte("\nVersion: "))
-		text, _, _ := bytes.Cut(rest, []byte("\n"))
-		return string(text)
+// debStatus is given the lines of dpkg's status file, until it has the version of an
+// installed package. dpkg writes a package's name, state and version in that order.
+type debStatus struct {
+	name, version string
+	inStanza      bool
+}
+
+func (d *debStatus) read(line []byte) bool {
+	if name, ok := bytes.CutPrefix(line, []byte("Package: ")); ok {
+		d.inStanza = string(name) == d.name
 	}
-	return ""
+	d.inStanza = d.inStanza && !bytes.HasSuffix(line, []byte(" config-files"))
+	if text, ok := bytes.CutPrefix(line, []byte("Version: ")); ok && d.inStanza {
+		d.version = string(text)
+	}
+	return d.version == ""
 }
 
 // debChangelog is empty in images that leave /usr/share/doc out.

@@ -206,7 +206,10 @@ func FuzzPackageText(f *testing.F) {
 	f.Add("runc (1) x\n\n  * Revert:\n    - CVE-2024-21626. Fix it\n")
 	f.Add("Package: runc\nVersion: 1\n\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		debVersion([]byte(text), "runc")
+		status := debStatus{name: "runc"}
+		for line := range strings.SplitSeq(text, "\n") {
+			status.read([]byte(line))
+		}
 		bannerVersion("runc", []byte(text))
 		for _, id := range RecordedFixes(text) {
 			if !strings.Contains(text, id) {

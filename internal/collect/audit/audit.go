@@ -92,6 +92,9 @@ type Options struct {
 	// Started, if set, is called as each target's launcher starts, from any
 	// goroutine. Work that begins then does not hold up the launch.
 	Started func()
+	// Answered, if set, is given the evidence of a quick audit while its sandbox shuts
+	// down, from any goroutine. Unless that goes wrong, Run returns the same.
+	Answered func(evidence.Target)
 	// Finished, if set, is called as each target ends, from any goroutine.
 	Finished func(name string)
 }
@@ -134,12 +137,18 @@ func one(ctx context.Context, t Target, opt Options) evidence.Target {
 		if d, ok := t.Driver.(ImageDriver); ok {
 			return FromImage(ctx, t, d)
 		}
-		l.run(ctx)
-		l.evidence.Engine = expected()
-		if seen := l.sandbox.Engine; len(l.sandbox.Members) > 0 && !sameEngine(seen, t.Engine) {
-			l.evidence.Engine = identify(ctx, seen, host.OnlyRootCanChange(seen.Path))
+		addBuilds := sync.OnceFunc(func() {
+			l.evidence.Engine = expected()
+			if seen := l.sandbox.Engine; len(l.sandbox.Members) > 0 && !sameEngine(seen, t.Engine) {
+				l.evidence.Engine = identify(ctx, seen, host.OnlyRootCanChange(seen.Path))
+			}
+			l.around.Fill(ctx, &l.evidence)
+		})
+		if opt.Quick && opt.Answered != nil && t.Remote == nil {
+			l.answered = func() { addBuilds(); opt.Answered(l.evidence) }
 		}
-		l.around.Fill(ctx, &l.evidence)
+		l.run(ctx)
+		addBuilds()
 		return l.evidence
 	}
 

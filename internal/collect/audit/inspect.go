@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/sandgauge/sandgauge/internal/driver"
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/host"
 	"github.com/sandgauge/sandgauge/internal/host/filters"
+	"github.com/sandgauge/sandgauge/internal/seccomp"
 )
 
 // Inspect reads a sandbox's processes from the host, the subject first. Reading
@@ -21,13 +23,20 @@ func Inspect(ctx context.Context, s driver.Sandbox, readFilters bool) ([]evidenc
 	}
 	var processes []evidence.Process
 	for _, m := range s.Members {
+		// The filters are read by a process of its own, so the two overlap.
+		var stacks []seccomp.Stack
+		var unread string
+		var reading sync.WaitGroup
+		if readFilters && m.Role != evidence.Helper {
+			reading.Go(func() { stacks, unread = filtersOf(ctx, m.Task) })
+		}
 		p, err := host.Inspect(m.Task, m.Role)
-		if m.Role != evidence.Helper {
+		if reading.Wait(); m.Role != evidence.Helper {
 			if err != nil {
 				return nil, fmt.Errorf("the sandbox's process could not be read: %w", err)
 			}
-			if p.EngineFilter = m.EngineFilter; readFilters {
-				addFilters(ctx, &p, m.Task)
+			if p.EngineFilter = m.EngineFilter; slices.ContainsFunc(p.Threads, func(t evidence.Thread) bool { return t.Seccomp != 0 }) {
+				p.Stacks, p.StacksUnread = stacks, unread
 			}
 		}
 		args := m.Args()
@@ -42,25 +51,22 @@ func Inspect(ctx context.Context, s driver.Sandbox, readFilters bool) ([]evidenc
 	return processes, nil
 }
 
-func addFilters(ctx context.Context, p *evidence.Process, task host.Task) {
-	if !slices.ContainsFunc(p.Threads, func(t evidence.Thread) bool { return t.Seccomp != 0 }) {
-		return
-	}
-	threads, err := filters.Read(ctx, p.PID)
+// filtersOf returns the different stacks of a process's threads, or why it cannot.
+func filtersOf(ctx context.Context, task host.Task) (stacks []seccomp.Stack, unread string) {
+	threads, err := filters.Read(ctx, task.PID)
 	if err == nil && !task.Alive() {
 		err = host.ErrGone
 	}
 	if errors.Is(err, filters.ErrPrivilege) {
-		p.StacksUnread = filters.ErrPrivilege.Error() + "; run as root"
-		return
+		return nil, filters.ErrPrivilege.Error() + "; run as root"
 	}
 	if err != nil {
-		p.StacksUnread = err.Error()
-		return
+		return nil, err.Error()
 	}
 	for _, t := range threads {
-		if !slices.ContainsFunc(p.Stacks, t.Stack.Equal) {
-			p.Stacks = append(p.Stacks, t.Stack)
+		if !slices.ContainsFunc(stacks, t.Stack.Equal) {
+			stacks = append(stacks, t.Stack)
 		}
 	}
+	return stacks, ""
 }

@@ -31,6 +31,8 @@ type launch struct {
 	dryRun func([]string)
 	// started, if set, is called when the launcher runs.
 	started func()
+	// answered, if set, is called while the sandbox shuts down, once all is read.
+	answered func()
 	// workload is nil for a launch that runs none, and counter for one that is
 	// not traced.
 	workload *wire.Step
@@ -44,6 +46,8 @@ type launch struct {
 	around   Around
 	// launcher is the id of the process that the driver started last.
 	launcher atomic.Int64
+	// inspected is set once the host has read the sandbox's processes.
+	inspected atomic.Bool
 
 	input       chan []byte
 	ready, done chan struct{}
@@ -179,6 +183,9 @@ func (l *launch) listener(step wire.Step) {
 			ev := &l.evidence
 			ev.After, ev.Landmarks = guest.ReadHost(catalog.HostSteps()), places.Moved(ev.Landmarks)
 			ev.Landmarks = places.Settle(ev.Landmarks, places.Near(ev))
+			if l.answered != nil && l.inspected.Load() {
+				l.answered()
+			}
 		})
 	case step == holdStep:
 		close(l.ready)
@@ -207,7 +214,9 @@ func (l *launch) found(ctx context.Context, s driver.Sandbox) {
 		l.sandbox, l.evidence.Processes, l.evidence.Unseen, l.around = s, processes, "", LookAround(s)
 		go l.around.Stack(ctx)
 	}
-	l.input <- l.release(processes)
+	release := l.release(processes)
+	l.inspected.Store(true)
+	l.input <- release
 }
 
 // failure says why there is no whole result, or is nil if there is one.

@@ -33,27 +33,36 @@ const (
 	final
 )
 
-var stages = map[string]stage{"alpha": alpha, "beta": beta, "rc": candidate, "": final}
+var stages = map[string]stage{"alpha": alpha, "beta": beta, "rc": candidate}
 
 // The serial is a number whatever precedes it: SemVer would sort runc's rc10
 // before its rc8, and one CVE record writes "rc-1".
-var releasePattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\d{1,9}(?:\.\d{1,9}){0,4})(?:[-~.]?(alpha|beta|rc)[-.]?(\d{1,9}))?$`)
+var stagePattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[-~.]?(alpha|beta|rc)[-.]?(\d{1,9})$`)
 })
 
 // Parse reads the name of a release: 1.2.8, v44.0, 1.0.0-rc10 or
 // release-20250319.0.
 func Parse(text string) (Version, error) {
-	m := releasePattern().FindStringSubmatch(trimPrefix(text))
-	if m == nil {
+	const mostParts, mostDigits = 5, 9
+	name := trimPrefix(text)
+	dotted := strings.TrimSuffix(name[:len(name)-len(strings.TrimLeft(name, "0123456789."))], ".")
+	parts := strings.Count(dotted, ".") + 1
+	v, valid := Version{text: strings.Replace(name, "~", "-", 1), numbers: make([]int, 0, min(parts, mostParts))}, parts <= mostParts
+	for part := range strings.SplitSeq(dotted, ".") {
+		n, err := strconv.Atoi(part)
+		v.numbers, valid = append(v.numbers, n), valid && err == nil && len(part) <= mostDigits
+	}
+	if rest := name[len(dotted):]; rest != "" {
+		m := stagePattern().FindStringSubmatch(rest)
+		if valid = valid && m != nil; valid {
+			v.stage = stages[m[1]]
+			v.serial, _ = strconv.Atoi(m[2]) // the pattern allows nine digits at most
+		}
+	}
+	if !valid {
 		return Version{}, fmt.Errorf("%q is not a release number", clip(text))
 	}
-	v := Version{text: strings.Replace(m[0], "~", "-", 1), stage: stages[m[2]]}
-	for part := range strings.SplitSeq(m[1], ".") {
-		n, _ := strconv.Atoi(part) // the pattern allows nine digits at most
-		v.numbers = append(v.numbers, n)
-	}
-	v.serial, _ = strconv.Atoi(m[3])
 	return v, nil
 }
 

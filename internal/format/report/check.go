@@ -212,9 +212,9 @@ type Checks []Check
 // Get returns the check with the given id. One that is not in the list comes
 // back unmeasured, so that a missing check can never pass for a good one.
 func (cs Checks) Get(id ID) Check {
-	for _, c := range cs {
-		if c.ID == id {
-			return c
+	for i := range cs {
+		if cs[i].ID == id {
+			return cs[i]
 		}
 	}
 	return Missing(id, "not in this report")

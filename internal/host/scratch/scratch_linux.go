@@ -39,15 +39,18 @@ func AdoptOrphans() (endAll func()) {
 	}
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // without it, Kill by session still holds
 	return func() {
-		if !hasChildren() {
-			return
+		if reap(); hasChildren() {
+			Kill(func(t host.Task) bool { return t.Parent == self && inherited[t.PID] != t.Start })
+			reap()
 		}
-		isOrphan := func(t host.Task) bool { return t.Parent == self && inherited[t.PID] != t.Start }
-		Kill(isOrphan)
-		for _, t := range host.AllTasks() {
-			if isOrphan(t) {
-				_, _ = unix.Wait4(t.PID, nil, unix.WNOHANG|unix.WALL, nil)
-			}
+	}
+}
+
+// reap takes the exit status of each child that has ended.
+func reap() {
+	for {
+		if pid, _ := unix.Wait4(-1, nil, unix.WNOHANG|unix.WALL, nil); pid <= 0 {
+			return
 		}
 	}
 }

@@ -21,6 +21,7 @@ var (
 
 // GuestSteps returns what the probe does to answer every check. The attempts
 // come last, so that a sandbox which kills the probe for one hides no reading.
+// Those that always fork are the very last: after a fork, each page is copied again.
 func GuestSteps() []wire.Step {
 	var steps []wire.Step
 	for _, l := range Leaks() {
@@ -31,7 +32,7 @@ func GuestSteps() []wire.Step {
 	}
 	steps = slices.DeleteFunc(steps, func(s wire.Step) bool { return s == FactsStep })
 	steps = append(steps, deviceSteps()...)
-	return append(steps, DevStep, SurveyStep, FactsStep, ProcessStep, PrimitivesStep, FeaturesStep, DevicesStep)
+	return append(steps, DevStep, SurveyStep, FactsStep, FeaturesStep, DevicesStep, ProcessStep, PrimitivesStep)
 }
 
 // HostSteps returns the reads that the guest's are compared with.

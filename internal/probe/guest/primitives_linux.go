@@ -60,54 +60,71 @@ var otherCalls = map[string]primitive{"mount_tmpfs": {"by fsopen", addFSOpen}}
 // routes: another call, the 32-bit entry, and inside a user namespace if one
 // can be had.
 func primitives() []wire.Item {
+	const inside, byCompat = "inside a new user namespace", "as a 32-bit call"
+	enter := userNamespaceRoutes[0]
+	if !filtered() {
+		// Nothing can kill us for making the child that goes inside, so that child is
+		// also the attempt on a user namespace. This saves a fork, which is dear under gVisor.
+		items := append([]wire.Item{{Name: syscallPrimitives[0].name}}, try(syscallPrimitives[1:], plainFork, false)...)
+		if again(items, inside, enter, false, routesInside) {
+			return items
+		}
+	}
+
 	items := try(syscallPrimitives, plainFork, false)
-	userns, enter := &items[0], userNamespaceRoutes[0]
+	userns := &items[0]
 	entered := userns.OK()
 	for i := 1; i < len(userNamespaceRoutes) && !entered; i++ {
 		enter = userNamespaceRoutes[i]
 		item := try([]primitive{{"by " + enter.syscall, enter.attempt}}, plainFork, false)[0]
 		userns.Items, entered = append(userns.Items, item), item.OK()
 	}
-
-	// again makes, in one child, the attempts that routes gives for each primitive
-	// that is not yet reached.
-	again := func(where string, enter route, compat bool, routes func(int) []primitive) {
-		var list []primitive
-		var owners []*wire.Item
-		for i := range items {
-			if !items[i].OK() && !slices.ContainsFunc(items[i].Items, wire.Item.OK) {
-				for _, p := range routes(i) {
-					list, owners = append(list, primitive{strings.TrimSpace(p.name + " " + where), p.add}), append(owners, &items[i])
-				}
-			}
-		}
-		for i, item := range try(list, enter, compat) {
-			owners[i].Items = append(owners[i].Items, item)
-		}
-	}
-	other := func(i int) []primitive {
-		if p, ok := otherCalls[items[i].Name]; ok {
-			return []primitive{p}
-		}
-		return nil
-	}
-	every := func(i int) []primitive { return append(other(i), primitive{"", syscallPrimitives[i].add}) }
-	const inside, byCompat = "inside a new user namespace", "as a 32-bit call"
 	if entered {
-		again(inside, enter, false, func(i int) []primitive {
-			if items[i].Errno == "ENOSYS" {
-				return other(i)
-			}
-			return every(i)
-		})
+		again(items, inside, enter, false, routesInside)
 	} else {
 		enter = plainFork
-		again("", enter, false, other)
+		again(items, "", enter, false, otherRoutes)
 	}
 	if filtered() && hasCompatEntry() {
-		again(byCompat, enter, true, every)
+		again(items, byCompat, enter, true, allRoutes)
 	}
 	return items
+}
+
+func otherRoutes(p primitive, _ wire.Item) []primitive {
+	if other, ok := otherCalls[p.name]; ok {
+		return []primitive{other}
+	}
+	return nil
+}
+
+func allRoutes(p primitive, first wire.Item) []primitive {
+	return append(otherRoutes(p, first), primitive{"", p.add})
+}
+
+func routesInside(p primitive, first wire.Item) []primitive {
+	if first.Errno == "ENOSYS" {
+		return otherRoutes(p, first)
+	}
+	return allRoutes(p, first)
+}
+
+// again makes, in one child, the attempts that routes gives for each primitive
+// that is not yet reached. It reports whether that child made any.
+func again(items []wire.Item, where string, enter route, compat bool, routes func(primitive, wire.Item) []primitive) (made bool) {
+	var list []primitive
+	var owners []*wire.Item
+	for i := range items {
+		if !items[i].OK() && !slices.ContainsFunc(items[i].Items, wire.Item.OK) {
+			for _, p := range routes(syscallPrimitives[i], items[i]) {
+				list, owners = append(list, primitive{strings.TrimSpace(p.name + " " + where), p.add}), append(owners, &items[i])
+			}
+		}
+	}
+	for i, item := range try(list, enter, compat) {
+		owners[i].Items, made = append(owners[i].Items, item), made || item.Untried == ""
+	}
+	return made
 }
 
 // hasCompatEntry reports whether the kernel, and the filter, take 32-bit calls.

@@ -35,6 +35,8 @@ type probe struct {
 	deadline time.Time
 	// hostMountInfo is our mount table as the host sees it.
 	hostMountInfo []byte
+	// trails are made while the probe first holds, and has nothing else to do.
+	trails survey.Trail
 	// chars holds the character devices that the survey found.
 	chars []wire.Item
 }
@@ -74,6 +76,7 @@ func Run(plan wire.Plan) error {
 			if err := out.Flush(); err != nil {
 				return err
 			}
+			p.landmarkTrails()
 			p.hold()
 		}
 	}
@@ -114,12 +117,19 @@ func (p *probe) do(step wire.Step) wire.Record {
 	return r
 }
 
+func (p *probe) landmarkTrails() survey.Trail {
+	if p.trails == nil {
+		p.trails = survey.Trails(p.plan.Landmarks)
+	}
+	return p.trails
+}
+
 func (p *probe) survey() (r wire.Record, chars []wire.Item) {
 	table, _ := readFile("/proc/self/mountinfo", maxFile)
 	if len(table) == 0 {
 		table = p.hostMountInfo
 	}
-	r, chars = survey.Walk(survey.Inside{}, mountinfo.Parse(table), survey.Trails(p.plan.Landmarks), p.plan.Linked)
+	r, chars = survey.Walk(survey.Inside{}, mountinfo.Parse(table), p.landmarkTrails(), p.plan.Linked)
 	confirm(r.Items, p.plan.HostDevices)
 	if len(table) == 0 {
 		r.Partial = "the sandbox has no mount table; mount /proc in it"

@@ -27,11 +27,11 @@ func Read(path string, limit int) ([]byte, error) {
 	}
 	defer unix.Close(fd)
 	var data []byte
+	var page [4096]byte // most files hold a few bytes, and fresh memory costs a page fault
 	for len(data) < limit {
-		data = slices.Grow(data, 2048)
-		switch n, err := unix.Read(fd, data[len(data):min(cap(data), limit)]); {
+		switch n, err := unix.Read(fd, page[:min(len(page), limit-len(data))]); {
 		case n > 0:
-			data = data[:len(data)+n]
+			data = append(data, page[:n]...)
 		case n == 0:
 			return data, nil
 		case !errors.Is(err, unix.EINTR):
@@ -47,11 +47,11 @@ var ErrTooMany = errors.New("a folder has too many entries")
 // List returns a folder's entries, by name.
 func List(dir string) ([]fs.DirEntry, error) {
 	const maxEntries = 20000
-	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
-	f := os.NewFile(uintptr(fd), dir) // os.Open would make five more calls
+	f := os.NewFile(uintptr(fd), dir) // os.Open, or O_NONBLOCK, would have it tried with epoll
 	defer f.Close()
 	entries, err := f.ReadDir(maxEntries)
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })

@@ -71,15 +71,21 @@ type walker struct {
 	tree    Tree
 	mounted map[string]bool
 	seen    map[string]*wire.Node
+	listed  map[string]listing
 	record  wire.Record
 	chars   []wire.Item
+}
+
+type listing struct {
+	entries []fs.DirEntry
+	err     error
 }
 
 // Walk returns the mount points, and below each the landmarks, sockets and
 // devices, and the hard links to some files. All character devices also come apart,
 // and the harmless ones only so.
 func Walk(tree Tree, mounts []mountinfo.Mount, trails Trail, linked []wire.Node) (found wire.Record, chars []wire.Item) {
-	w := &walker{tree: withPatience(tree, mounts), mounted: map[string]bool{"/": true}, seen: map[string]*wire.Node{}}
+	w := &walker{tree: withPatience(tree, mounts), mounted: map[string]bool{"/": true}, seen: map[string]*wire.Node{}, listed: map[string]listing{}}
 	w.record.Op = wire.Survey
 	for _, m := range mounts {
 		if m.Type != "autofs" { // a look inside would mount it
@@ -99,7 +105,7 @@ func (w *walker) visit(name string, next Trail) {
 	if node := w.look(name); node == nil || node.Type != wire.Dir || len(next) == 0 {
 		return
 	}
-	entries, err := w.tree.List(name)
+	entries, err := w.list(name)
 	for _, e := range entries {
 		child := path.Join(name, e.Name())
 		if next[anyFolder] != nil && e.IsDir() && len(entries) <= shortList {
@@ -124,6 +130,18 @@ func (w *walker) visit(name string, next Trail) {
 	for _, child := range slices.Sorted(maps.Keys(next)) {
 		w.visit(path.Join(name, child), next[child])
 	}
+}
+
+// list remembers a small folder, since a mount point is also reached from those above it.
+func (w *walker) list(dir string) ([]fs.DirEntry, error) {
+	const small, most = 512, 256
+	l, known := w.listed[dir]
+	if !known {
+		if l.entries, l.err = w.tree.List(dir); len(l.entries) <= small && len(w.listed) < most {
+			w.listed[dir] = l
+		}
+	}
+	return l.entries, l.err
 }
 
 // look records a file, once.
