@@ -58,10 +58,10 @@ func (w *workloadsFlag) Set(line string) error {
 type hardenFlags struct {
 	output
 	selection
-	workloads  workloadsFlag
-	learn      bool
-	folder     string
-	showValues bool
+	disclosure
+	workloads workloadsFlag
+	learn     bool
+	folder    string
 }
 
 func hardenCommand(a *app) *cobra.Command {
@@ -102,7 +102,7 @@ each workload many times against its real mounts.`,
 	flags := cmd.Flags()
 	flags.Var(&f.workloads, "workload", "run `COMMAND` in the sandbox; with --learn, repeatable")
 	flags.BoolVar(&f.learn, "learn", false, "find and prove the least that the workloads need")
-	flags.BoolVar(&f.showValues, "show-values", false, "put the leaked values into the report")
+	f.bindDisclosure(cmd, "put the leaked values into the report")
 	flags.Var(filePath{&f.folder}, "save", "write the settings and a policy into a new folder, `DIR`")
 	return cmd
 }
@@ -129,7 +129,7 @@ func (a *app) harden(ctx context.Context, f *hardenFlags, targets []audit.Target
 	if err != nil {
 		return err
 	}
-	judging := assess.Options{Advisories: db, AsOf: f.asOf, ShowValues: f.showValues}
+	judging := a.judging(&f.output, f.disclosure, db)
 	opt := harden.Options{Workloads: f.workloads, Folder: f.folder, Progress: func(string) {}, Judge: func(t evidence.Target) report.Target {
 		return assess.Target(t, assess.Options{Advisories: db, AsOf: f.asOf, ShowNames: true})
 	}}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
+	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
 
 // Harden writes the report of the harden command: a target, followed by its
@@ -75,15 +76,28 @@ func (p *Page) proof(proof report.Proof) {
 	if len(proof.Added) > 0 {
 		p.Paragraph("", "These were allowed only after a run had needed them, so runs differ, and more may be missing: "+strings.Join(proof.Added, ", ")+".")
 	}
-	p.Paragraph("", fmt.Sprintf("At its peak it had %d MiB and %d tasks. A proposed limit is %d times that memory and %d MiB, or %d times those tasks and %d.",
-		proof.PeakMemory>>20, proof.PeakTasks, report.MemoryFactor, report.MemoryExtraMiB, report.TasksFactor, report.TasksExtra))
+	p.Paragraph("", fmt.Sprintf("At its peak it had %d MiB and %s. A proposed limit is %d times that memory and %d MiB, or %d times those tasks and %d.",
+		proof.PeakMemory>>20, prose.Count(int(proof.PeakTasks), "task"), report.MemoryFactor, report.MemoryExtraMiB, report.TasksFactor, report.TasksExtra))
 	p.Paragraph("", "The settings cover only what was run. Learn again when the job or its image changes.")
 }
 
 func (p *Page) beforeAndAfter(before, after report.Target) {
 	p.Heading("Before and after")
 	before.Name, before.Engine, after.Name, after.Engine = "before", report.Engine{}, "after", report.Engine{}
-	p.grid([]report.Target{before, after}, slices.Concat(questionLines(), axisLines()))
+	p.grid([]report.Target{before, after}, slices.Concat(questionLines(), surfaceLines, []Line{layersLine}))
+	for _, row := range []struct {
+		label  string
+		family report.Family
+	}{{"Kernel features closed: ", catalog.FeatureFamily}, {"Kernel holes put out of reach: ", catalog.KernelCVEFamily}} {
+		closed := before.Checks.Family(row.family).Where(func(c report.Check) bool {
+			now := after.Checks.Get(c.ID).Result
+			return now != c.Result && (now == report.Closed || now == report.Unreachable)
+		})
+		if len(closed) > 0 {
+			p.Blank()
+			p.Paragraph("", row.label+prose.List(closed.Names())+".")
+		}
+	}
 }
 
 func (p *Page) recipe(t report.Target) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -34,12 +35,16 @@ func fixesFor(t report.Target, shares []tighten.Share) (changes tighten.Changes)
 		case catalog.ReachCredentials, catalog.ReachProjectSecrets, catalog.ReachSockets, catalog.ReachStartupFiles, catalog.ReachProjectHooks, catalog.ReachKernelFiles:
 			for _, g := range c.Items {
 				if path.IsAbs(g.At) {
-					changes = append(changes, fixAt(c.ID, g.At, innermost(shares, g.At)))
+					fix := fixAt(c.ID, g.At, innermost(shares, g.At))
+					if c.ID == catalog.ReachStartupFiles {
+						fix.Except = projectIn(shares, fix.Name, c.Items)
+					}
+					changes = append(changes, fix)
 				} else if g.Kind == report.SocketGrant { // an abstract one belongs to the network
 					add(tighten.NoNetwork)
 				}
 			}
-		case catalog.HostNetwork:
+		case catalog.HostNetwork, catalog.HostServices, catalog.PrivateNetwork, catalog.Metadata, catalog.Internet, catalog.Endpoints:
 			add(tighten.NoNetwork)
 		}
 	}
@@ -73,6 +78,20 @@ func changeAt(kind, at string, share tighten.Share) tighten.Change {
 	source := path.Join(share.Source, strings.TrimPrefix(at, share.Path))
 	st, err := os.Stat(source)
 	return tighten.Change{Kind: kind, Name: at, Source: source, Folder: err == nil && st.IsDir()}
+}
+
+// projectIn returns the mount that would keep the project writable, if it lies in
+// the share at the given path and holds none of the start-up files.
+func projectIn(shares []tighten.Share, at string, startup report.Grants) *tighten.Change {
+	share := innermost(shares, at)
+	dir, _ := os.Getwd()
+	below, inside := strings.CutPrefix(dir, strings.TrimSuffix(share.Source, "/")+"/")
+	project := tighten.Share{Path: path.Join(at, below)}
+	if !inside || share.Path != at || innermost(shares, project.Path) != share ||
+		slices.ContainsFunc(startup, func(g report.Grant) bool { return project.Holds(g.At) }) {
+		return nil
+	}
+	return &tighten.Change{Kind: tighten.Mount, Name: project.Path, Source: dir, Folder: true}
 }
 
 // innermost returns the share in which the sandbox finds a path, if there is one.
@@ -139,9 +158,31 @@ func (u usage) limits(t report.Target) (changes tighten.Changes) {
 	const step = 32
 	memory := tighten.Change{Kind: tighten.Memory, Amount: (report.MemoryFactor*u.kibibytes>>10 + report.MemoryExtraMiB + step - 1) / step * step}
 	tasks := tighten.Change{Kind: tighten.Pids, Amount: report.TasksFactor*u.tasks + report.TasksExtra}
-	changes = append(changes, memory)
-	if now, limited := t.Checks.Get(catalog.PidsMax).Int(); !limited || int64(now) > tasks.Amount {
+	above := func(id report.ID, amount int64) bool {
+		now, limited := t.Checks.Get(id).Limit()
+		return !limited || int64(now) > amount
+	}
+	if above(catalog.MemoryLimit, memory.Amount) {
+		changes = append(changes, memory)
+	}
+	if above(catalog.TaskLimit, tasks.Amount) {
 		changes = append(changes, tasks)
+	}
+	return changes
+}
+
+// exampleLimits returns a limit for each that is missing, with nothing to go by.
+func exampleLimits(t report.Target) (changes tighten.Changes) {
+	const mebibytes = 2048
+	lacks := func(id report.ID) bool { return catalog.FallsShort(t.Checks.Get(id)) }
+	if lacks(catalog.MemoryLimit) {
+		changes = append(changes, tighten.Change{Kind: tighten.Memory, Amount: mebibytes})
+	}
+	if lacks(catalog.CPULimit) && runtime.NumCPU() > 1 {
+		changes = append(changes, tighten.Change{Kind: tighten.CPU, Amount: int64(runtime.NumCPU() / 2)})
+	}
+	if lacks(catalog.TaskLimit) {
+		changes = append(changes, tighten.Layer(tighten.Pids))
 	}
 	return changes
 }
@@ -153,6 +194,8 @@ func (j *job) combine(changes tighten.Changes) tighten.Changes {
 	for _, c := range changes {
 		switch {
 		case isMoot(c, changes, j.method.Shares):
+		case c.Except != nil:
+			all = append(all, c, *c.Except)
 		case c.Kind != tighten.CapDrop || c.Name == "":
 			all = append(all, c)
 		case !all.Has(tighten.CapDrop, ""):
@@ -169,8 +212,21 @@ func isMoot(c tighten.Change, others tighten.Changes, shares []tighten.Share) bo
 		return false
 	}
 	share := innermost(shares, c.Name).Path
-	return others.Has(tighten.Unmount, share) ||
-		c.Kind == tighten.ReadOnly && (others.Has(tighten.Hide, c.Name) || c.Name != share && others.Has(tighten.ReadOnly, share))
+	return slices.ContainsFunc(others, func(o tighten.Change) bool {
+		switch {
+		case o.Kind == tighten.Unmount:
+			return o.Name == share
+		case c.Kind != tighten.ReadOnly:
+			return false
+		case o.Kind == tighten.Hide:
+			return o.Name == c.Name
+		case o.Kind != tighten.ReadOnly || o.Name != share:
+			return false
+		case c.Name == share:
+			return c.Except != nil && o.Except == nil
+		}
+		return o.Except == nil || !tighten.Share{Path: o.Except.Name}.Holds(c.Name)
+	})
 }
 
 // summary names a few changes, and counts the rest.

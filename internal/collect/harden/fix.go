@@ -48,7 +48,7 @@ func Fix(ctx context.Context, t audit.Target, before evidence.Target, opt Option
 			defer j.recorder.Close()
 		}
 	}
-	fixes := fixesFor(judged, j.method.Shares)
+	fixes := slices.Concat(fixesFor(judged, j.method.Shares), exampleLimits(judged))
 	candidates, left := j.possible(slices.DeleteFunc(fixes, func(c tighten.Change) bool { return j.base.Has(c.Kind, c.Name) }))
 	s := &search{}
 	if len(candidates) > 0 {
@@ -78,12 +78,12 @@ func newJob(t audit.Target, before evidence.Target, opt Options) *job {
 
 // possible sets apart the candidates that cannot be tried, and drops repeats.
 func (j *job) possible(all tighten.Changes) (candidates tighten.Changes, untried []rejection) {
-	var seen tighten.Changes
+	seen := map[string]bool{}
 	for _, c := range all {
-		if seen.Has(c.Kind, c.Name) {
+		if seen[c.String()] {
 			continue
 		}
-		seen = append(seen, c)
+		seen[c.String()] = true
 		if result, reason := obstacle(c.Kind, j.method, j.before); result != "" {
 			untried = append(untried, rejection{Change: c, why: reason, untried: true})
 		} else if c.Kind == tighten.ReadOnly && slices.Contains(j.method.Takes, tighten.Unmount) && innermost(j.method.Shares, c.Name).Path == "" {
@@ -125,7 +125,7 @@ func (j *job) spell(ctx context.Context, changes tighten.Changes, left []rejecti
 	}
 	r.Recipe = report.Recipe{Layers: r.Layers, Snippets: append([]report.Snippet{}, t.Snippets...)}
 	for _, c := range all {
-		if !j.base.Has(c.Kind, c.Name) {
+		if !j.base.Has(c.Kind, c.Name) && c.Kind != tighten.Mount {
 			r.Recipe.Changes = append(r.Recipe.Changes, report.Tightening{Setting: c.String(), Result: report.Applied})
 		}
 	}

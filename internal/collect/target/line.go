@@ -3,16 +3,21 @@ package target
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/collect/audit"
+	"github.com/sandgauge/sandgauge/internal/collect/target/agent"
+	"github.com/sandgauge/sandgauge/internal/driver"
 	"github.com/sandgauge/sandgauge/internal/driver/bwrap"
+	"github.com/sandgauge/sandgauge/internal/driver/codex"
 	"github.com/sandgauge/sandgauge/internal/driver/command"
 	"github.com/sandgauge/sandgauge/internal/driver/container"
 	"github.com/sandgauge/sandgauge/internal/driver/identify"
+	"github.com/sandgauge/sandgauge/internal/driver/srt"
 	"github.com/sandgauge/sandgauge/internal/engine"
 	"github.com/sandgauge/sandgauge/internal/files/config"
 	"github.com/sandgauge/sandgauge/internal/host"
@@ -58,10 +63,29 @@ func (req Request) buildLine(t *audit.Target, line []string) error {
 		return nil
 	}
 	d := command.Driver{Argv: slices.Concat([]string{path}, line[1:]), Descriptors: req.Descriptors.For(line)}
-	if t.Driver, t.Engine = d, identify.OfProgram(path); t.Engine.Name == engine.Bubblewrap {
-		t.Driver = bwrap.Driver{Driver: d}
-	}
+	t.Driver, t.Engine = withSettings(d, t), identify.OfProgram(path)
 	return nil
+}
+
+// withSettings returns the driver that knows how a line's launcher takes settings.
+// The launcher may be behind programs that pass on descriptors, as sudo does not.
+func withSettings(d command.Driver, t *audit.Target) driver.Driver {
+	at := slices.IndexFunc(d.Argv, func(word string) bool { return filepath.Base(word) == t.Launcher })
+	passesOn := !slices.ContainsFunc(d.Argv[:max(at, 0)], regexp.MustCompile(`(^|/)(sudo|doas|runuser|systemd-run)$`).MatchString)
+	switch {
+	case identify.OfProgram(d.Argv[0]).Name == engine.Bubblewrap:
+		return bwrap.Driver{Driver: d}
+	case t.Launcher == "bwrap" && at > 0 && passesOn:
+		return bwrap.Driver{Driver: d, At: at}
+	case t.Launcher == "srt" && at == 0:
+		return srt.Driver{Driver: d, Settings: t.Source.Files[0]}
+	case t.Launcher == "codex" && at == 0:
+		dir, _ := os.Getwd()
+		if c, err := agent.ReadCodex(dir, codexSystem, d.Argv); err == nil { // else Codex says what is wrong
+			return codex.Driver{Driver: d, Profile: c.Profile}
+		}
+	}
+	return d
 }
 
 func notFound(launcher string) error {

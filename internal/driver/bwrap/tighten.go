@@ -31,7 +31,7 @@ func (d Driver) Method(seen report.Engine) tighten.Method {
 	}
 	m := tighten.Method{Apply: d.apply, Takes: []string{
 		tighten.CapDrop, tighten.Seccomp, tighten.ReadOnlyRoot, tighten.NoNetwork, tighten.OwnIPC, tighten.OwnPIDs, tighten.NewSession,
-		tighten.Unmount, tighten.ReadOnly, tighten.Hide, tighten.Unset, tighten.ReadOnlyProc,
+		tighten.Unmount, tighten.ReadOnly, tighten.Hide, tighten.Mount, tighten.Unset, tighten.ReadOnlyProc,
 	}}
 	options, _ := split(d.Argv[d.At:])
 	for _, o := range options {
@@ -54,7 +54,7 @@ func (o option) share() (tighten.Share, bool) {
 func (d Driver) apply(r *tighten.Request, changes tighten.Changes) (driver.Driver, error) {
 	given, program := split(d.Argv[d.At:])
 	var options, added, last []option
-	var removed, replaced, redirect []string
+	var removed, replaced, redirect, unset []string
 	for _, o := range given {
 		share, shares := o.share()
 		switch {
@@ -64,7 +64,13 @@ func (d Driver) apply(r *tighten.Request, changes tighten.Changes) (driver.Drive
 			removed = append(removed, o[:2].String()+" ...")
 		case shares && share.Writable && changes.Has(tighten.ReadOnly, share.Path):
 			readOnly := option{strings.NewReplacer("--bind", "--ro-bind", "--dev-bind", "--ro-bind").Replace(o[0]), o[1], o[2]}
-			options, replaced = append(options, readOnly), append(replaced, readOnly.String())
+			group := []option{readOnly}
+			for _, c := range changes.Of(tighten.Mount) {
+				if share.Holds(c.Name) {
+					group = append(group, option{"--bind", c.Source, c.Name})
+				}
+			}
+			options, replaced = append(options, group...), append(replaced, strings.Join(words(group), " "))
 		default:
 			options = append(options, o)
 		}
@@ -96,7 +102,7 @@ func (d Driver) apply(r *tighten.Request, changes tighten.Changes) (driver.Drive
 				added = append(added, option{"--ro-bind", "/dev/null", c.Name})
 			}
 		case tighten.Unset:
-			added = append(added, option{"--unsetenv", c.Name})
+			added, unset = append(added, option{"--unsetenv", c.Name}), append(unset, "-u", c.Name)
 		case tighten.ReadOnlyRoot:
 			last = []option{{"--remount-ro", "/"}}
 		case tighten.ReadOnlyProc:
@@ -113,7 +119,12 @@ func (d Driver) apply(r *tighten.Request, changes tighten.Changes) (driver.Drive
 	}
 	added = append(added, last...)
 	options = append(options, added...)
-	d.Argv = slices.Concat(d.Argv[:d.At+1], slices.Concat(options...), program)
+	if len(unset) > 0 {
+		// The workload can read the variables of bwrap's own process in the sandbox.
+		unset = append([]string{"env"}, unset...)
+		r.Paste("command", "Put this before bwrap:", shellquote.Join(unset...))
+	}
+	d.Argv = slices.Concat(d.Argv[:d.At], unset, d.Argv[d.At:d.At+1], slices.Concat(options...), program)
 
 	r.Remove("the options of bwrap", removed)
 	if len(replaced) > 0 {

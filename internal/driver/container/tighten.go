@@ -134,6 +134,8 @@ func (d Driver) editFor(changes tighten.Changes, filter, profile string) (e edit
 			} else {
 				add("--volume=%s:%s:ro", c.Source, c.Name)
 			}
+		case tighten.Mount:
+			add("--volume=%s:%s", c.Source, c.Name)
 		case tighten.Hide:
 			add("%s", cover(c.Name, c.Folder))
 		case tighten.Unset:

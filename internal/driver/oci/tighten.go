@@ -118,6 +118,14 @@ func patchFor(spec specs.Spec, changes tighten.Changes, profile string) string {
 				readOnly = append(slices.Clip(readOnly), c.Name)
 				linux["readonlyPaths"] = readOnly
 			}
+		case tighten.Mount:
+			// It goes after the share that holds it, and before any that it holds.
+			i := slices.IndexFunc(mounts, func(m specs.Mount) bool { return tighten.Share{Path: c.Name}.Holds(m.Destination) })
+			if i < 0 {
+				i = len(mounts)
+			}
+			mounts = slices.Insert(mounts, i, specs.Mount{Destination: c.Name, Type: "bind", Source: c.Source, Options: []string{"rbind", "rw"}})
+			patch["mounts"] = mounts
 		case tighten.Hide:
 			masked = append(slices.Clip(masked), c.Name)
 			linux["maskedPaths"] = masked

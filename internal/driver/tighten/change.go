@@ -35,15 +35,17 @@ const (
 	Unmount  = "unmount"
 	ReadOnly = "read-only"
 	Hide     = "hide"
-	Unset    = "unset"
-	Memory   = "memory"
-	CPU      = "cpu"
+	// Mount shares a folder of the host anew, to be written.
+	Mount  = "mount"
+	Unset  = "unset"
+	Memory = "memory"
+	CPU    = "cpu"
 )
 
 // Layers lists the first group, and Kinds both.
 var (
 	Layers = []string{Seccomp, AppArmor, SELinux, UserNS, CapDrop, NoNewPrivs, Pids}
-	Kinds  = append(slices.Clip(Layers), User, ReadOnlyRoot, ReadOnlyProc, NoNetwork, OwnIPC, OwnPIDs, NewSession, Unmount, ReadOnly, Hide, Unset, Memory, CPU)
+	Kinds  = append(slices.Clip(Layers), User, ReadOnlyRoot, ReadOnlyProc, NoNetwork, OwnIPC, OwnPIDs, NewSession, Unmount, ReadOnly, Hide, Mount, Unset, Memory, CPU)
 )
 
 // What a trial asks for.
@@ -74,6 +76,8 @@ type Change struct {
 	Group int64
 	// Keep lists the capabilities that CapDrop leaves.
 	Keep []string
+	// Except is a Mount that keeps one folder of a ReadOnly share writable.
+	Except *Change
 	// Filter is that of Seccomp. Without one, it is the deny list.
 	Filter *specs.LinuxSeccomp
 }
@@ -90,6 +94,8 @@ func Layer(name string) Change {
 func (c Change) String() string {
 	n := strconv.FormatInt(c.Amount, 10)
 	switch {
+	case c.Except != nil:
+		return "make " + c.Name + " read-only but for " + c.Except.Name
 	case c.Kind == CapDrop && len(c.Keep) > 0:
 		return "drop all capabilities but CAP_" + strings.Join(c.Keep, ", CAP_")
 	case c.Kind == CapDrop && c.Name == "":

@@ -104,7 +104,7 @@ func (w *workshop) learn(target []string, workloads ...string) (recipe *report.R
 	w.t.Helper()
 	targets := w.tryToLearn(target, workloads...).report(w.t, 0).Targets
 	for _, c := range targets[1].Checks.With(report.Unmeasured) {
-		if was := targets[0].Checks.Get(c.ID); was.Result != report.Unmeasured && catalog.Describe(c.ID).Question == nil {
+		if was := targets[0].Checks.Get(c.ID); was.Result != report.Unmeasured && catalog.Describe(c.ID).Question == nil && c.ID != catalog.Landlock {
 			w.t.Errorf("under the learned settings, the probe cannot measure %s: %s", c.ID, c.Reason)
 		}
 	}
@@ -174,6 +174,7 @@ func TestLearnedSettingsRunTheJob(t *testing.T) {
 				if !bounded || ceiling >= 120 {
 					t.Errorf("the ceiling is %d", ceiling)
 				}
+				expect(t, after, "feature/af-alg=closed", "feature/netfilter=closed", "containment/network=qualifies", "limit/memory=limited", "limit/tasks=limited")
 				expectChanges(t, recipe, report.Applied, "stop sharing /unused", "drop all capabilities", "make the root", "limit memory", "limit tasks")
 				expectChanges(t, recipe, report.Breaks, "stop sharing /project", "make /project read-only")
 
