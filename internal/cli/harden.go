@@ -125,6 +125,10 @@ const ownKernel = "The workload runs on a kernel of its own, so a filter on it w
 	"The host cannot see what such a workload is refused, so its exit status alone decided."
 
 func (a *app) harden(ctx context.Context, f *hardenFlags, targets []audit.Target) error {
+	if _, isPod := targets[0].Driver.(audit.ImageDriver); isPod && f.learn {
+		return fail(exitUnmeasured, errors.New("nothing can be learned on a cluster, where only sandgauge's own image is run. "+
+			"Learn with -- docker run IMAGE, and give the pod that seccomp.json; harden without --learn writes a patch for the rest"))
+	}
 	db, err := a.database()
 	if err != nil {
 		return err

@@ -73,37 +73,51 @@ services:
 	}
 }
 
-// The folder "jobs" is a Debian root with the jobs' programs.
+// learn learns a job under Docker, and runs it so many times with the saved flags.
+func (p project) learn(job jobs.Job, command, flags, image string, times int) {
+	p.t.Helper()
+	p.sh(job.SetUp + "\nmkdir unused; chown -R plain: .")
+	recipe, after := p.harden("--learn --workload '" + command + "' -- docker run -v $PWD:/project -v $PWD/unused:/unused " + flags + " " + image)
+	ceiling, bounded := after.Checks.Get(catalog.Ceiling).Int()
+	p.t.Logf("ceiling %d, %d calls recorded, %d added, %d launches, kept %q", ceiling, len(recipe.Proof.Calls), len(recipe.Proof.Added), recipe.Proof.Launches, kept(recipe))
+	if !bounded || ceiling >= 120 || recipe.Proof.Launches > 12 {
+		p.t.Errorf("with these flags:\n%s", p.sh("cat $PWD-tight/flags"))
+	}
+	line := "docker run --rm --entrypoint= " + p.sh("cat $PWD-tight/flags") + " " + image + " "
+	for range times {
+		p.sh(job.Undo + "\n" + line + command + "\n" + job.Check)
+	}
+	p.expectAsSaid(after, "-- "+line)
+}
+
 func TestLearnWithDocker(t *testing.T) {
+	t.Parallel()
+	needDocker(t)
+	newProject(t, "job", map[string]string{"in": "text"}).learn(jobs.Job{Check: "cmp in out", Undo: "rm out"}, "busybox cp /project/in /project/out", "", image, 1)
+}
+
+// The folder "jobs" is a Debian root with the jobs' programs.
+func TestLearnRealJobs(t *testing.T) {
 	debian := needPrograms(t, "jobs")
 	needDocker(t)
 	// To import the whole of it would take many minutes.
 	root.sh(t, `mkdir -p /srv/bare/tmp /srv/bare/etc; cd /srv/bare; chmod 1777 tmp; for d in bin lib lib64; do ln -s usr/$d $d; done
-		cp /etc/passwd /etc/group etc; tar -c . | docker import - localhost/bare:1`)
+		cp /etc/passwd /etc/group etc; cp -a `+debian+`/etc/alternatives etc; tar -c . | docker import - localhost/bare:1`)
 	for _, job := range slices.Backward(jobs.All) {
 		t.Run(job.Name, func(t *testing.T) {
-			p := newProject(t, "job-"+job.Name, map[string]string{"unused/file": ""})
-			p.sh("PATH=$PATH:" + debian + "/usr/bin\n" + job.SetUp + "\nchown -R plain: .")
-			command := "/usr/bin/" + job.Program + " " + job.Args
-			recipe, after := p.harden("--learn --workload '" + command + "' -- docker run -v $PWD:/project -v $PWD/unused:/unused -v " +
-				debian + "/usr:/usr:ro -v " + debian + "/etc/alternatives:/etc/alternatives:ro localhost/bare:1")
-			ceiling, bounded := after.Checks.Get(catalog.Ceiling).Int()
-			t.Logf("ceiling %d, %+v, kept %q\n%s", ceiling, *recipe.Proof, kept(recipe), p.sh("cat $PWD-tight/flags"))
-			if !bounded || ceiling >= 120 {
-				t.Errorf("the ceiling is %d", ceiling)
-			}
-			line := "docker run --rm " + p.sh("cat $PWD-tight/flags") + " localhost/bare:1 "
-			for range 20 {
-				p.sh(job.Undo + "\n" + line + command + "\n" + job.Check)
-			}
-			p.expectAsSaid(after, "-- "+line)
+			p := newProject(t, "job-"+job.Name, map[string]string{"README": ""})
+			p.env = "PATH=$PATH:" + debian + "/usr/bin; "
+			p.learn(job, "/usr/bin/"+job.Program+" "+job.Args, "-v "+debian+"/usr:/usr:ro", "localhost/bare:1", 20)
 		})
 	}
 	t.Run("needs", func(t *testing.T) {
 		p := newProject(t, "job-needs", map[string]string{"file": ""})
 		p.sh("busybox httpd -p 127.0.0.1:8123")
-		recipe, _ := p.harden(`--learn --workload "sh -c 'touch /tmp/f; chown 7 /tmp/f; busybox wget -qO- http://127.0.0.1:8123/file; true'" -- docker run --network host ` + image)
-		if got := kept(recipe); !slices.Equal(got, []string{"cut off the network", "run as user 65534, not as root", "drop CAP_CHOWN"}) {
+		const job = "sh -c 'touch /tmp/f; busybox chown 7 /tmp/f; busybox wget -qO- http://127.0.0.1:8123/file; true'"
+		recipe, _ := p.harden(`--learn --workload "` + job + `" -- docker run --network host ` + image)
+		got := kept(recipe)
+		t.Logf("%d launches", recipe.Proof.Launches)
+		if !slices.Equal(got, []string{"cut off the network", "run as user 65534, not as root", "drop CAP_CHOWN"}) {
 			t.Errorf("kept %q", got)
 		}
 	})

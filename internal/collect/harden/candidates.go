@@ -35,7 +35,7 @@ func fixesFor(t report.Target, shares []tighten.Share) (changes tighten.Changes)
 		case catalog.ReachCredentials, catalog.ReachProjectSecrets, catalog.ReachSockets, catalog.ReachStartupFiles, catalog.ReachProjectHooks, catalog.ReachKernelFiles:
 			for _, g := range c.Items {
 				if path.IsAbs(g.At) {
-					fix := fixAt(c.ID, g.At, innermost(shares, g.At))
+					fix := fixAt(c.ID, g.At, tighten.Innermost(shares, g.At))
 					if c.ID == catalog.ReachStartupFiles {
 						fix.Except = projectIn(shares, fix.Name, c.Items)
 					}
@@ -83,25 +83,15 @@ func changeAt(kind, at string, share tighten.Share) tighten.Change {
 // projectIn returns the mount that would keep the project writable, if it lies in
 // the share at the given path and holds none of the start-up files.
 func projectIn(shares []tighten.Share, at string, startup report.Grants) *tighten.Change {
-	share := innermost(shares, at)
+	share := tighten.Innermost(shares, at)
 	dir, _ := os.Getwd()
 	below, inside := strings.CutPrefix(dir, strings.TrimSuffix(share.Source, "/")+"/")
 	project := tighten.Share{Path: path.Join(at, below)}
-	if !inside || share.Path != at || innermost(shares, project.Path) != share ||
+	if !inside || share.Path != at || tighten.Innermost(shares, project.Path) != share ||
 		slices.ContainsFunc(startup, func(g report.Grant) bool { return project.Holds(g.At) }) {
 		return nil
 	}
 	return &tighten.Change{Kind: tighten.Mount, Name: project.Path, Source: dir, Folder: true}
-}
-
-// innermost returns the share in which the sandbox finds a path, if there is one.
-func innermost(shares []tighten.Share, path string) (found tighten.Share) {
-	for _, s := range shares {
-		if s.Holds(path) && len(s.Path) >= len(found.Path) {
-			found = s
-		}
-	}
-	return found
 }
 
 // spare returns all else that a workload has, and might do without.
@@ -211,7 +201,7 @@ func isMoot(c tighten.Change, others tighten.Changes, shares []tighten.Share) bo
 	if c.Kind != tighten.ReadOnly && c.Kind != tighten.Hide {
 		return false
 	}
-	share := innermost(shares, c.Name).Path
+	share := tighten.Innermost(shares, c.Name).Path
 	return slices.ContainsFunc(others, func(o tighten.Change) bool {
 		switch {
 		case o.Kind == tighten.Unmount:

@@ -17,6 +17,12 @@ var outsideEnds = []string{
 	"exit status 129", "exit status 130", "exit status 137", "exit status 143",
 }
 
+// wasKilled reports whether a failure is one of those.
+func wasKilled(how string) bool {
+	how, _, _ = strings.Cut(how, saidMark)
+	return slices.ContainsFunc(outsideEnds, func(end string) bool { return strings.HasSuffix(how, end) })
+}
+
 // confirmed makes a trial fail twice before its layers are blamed. A process
 // that something else kills may take its launcher down with any status.
 func confirmed(relaunch audit.Relaunch) audit.Relaunch {
@@ -26,9 +32,7 @@ func confirmed(relaunch audit.Relaunch) audit.Relaunch {
 			return after, err // a time-out is no kill, and is dear to repeat
 		}
 		after, err = relaunch(t)
-		how, _ := failureOf(after)
-		how, _, _ = strings.Cut(how, saidMark)
-		if err == nil && slices.ContainsFunc(outsideEnds, func(end string) bool { return strings.HasSuffix(how, end) }) {
+		if how, _ := failureOf(after); err == nil && wasKilled(how) {
 			err = errors.New("something else killed the trial")
 		}
 		return after, err

@@ -86,7 +86,7 @@ func (j *job) possible(all tighten.Changes) (candidates tighten.Changes, untried
 		seen[c.String()] = true
 		if result, reason := obstacle(c.Kind, j.method, j.before); result != "" {
 			untried = append(untried, rejection{Change: c, why: reason, untried: true})
-		} else if c.Kind == tighten.ReadOnly && slices.Contains(j.method.Takes, tighten.Unmount) && innermost(j.method.Shares, c.Name).Path == "" {
+		} else if c.Kind == tighten.ReadOnly && slices.Contains(j.method.Takes, tighten.Unmount) && tighten.Innermost(j.method.Shares, c.Name).Path == "" {
 			untried = append(untried, rejection{Change: c, why: "No mount in its settings leads there.", untried: true})
 		} else {
 			candidates = append(candidates, c)

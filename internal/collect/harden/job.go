@@ -207,7 +207,7 @@ func (j *job) survey(ctx context.Context, times int, candidates tighten.Changes)
 func (j *job) watch(pid int, candidates tighten.Changes, why []string) (end func()) {
 	used := map[int]func() bool{}
 	for i, c := range candidates {
-		writes := c.Kind == tighten.ReadOnly && c.Except == nil && innermost(j.method.Shares, c.Name).Path == c.Name
+		writes := c.Kind == tighten.ReadOnly && c.Except == nil && tighten.Innermost(j.method.Shares, c.Name).Path == c.Name
 		if c.Kind != tighten.Unmount && c.Kind != tighten.Hide && !writes || why[i] != "" {
 			continue
 		}

@@ -48,7 +48,11 @@ func (s *search) divide(candidates tighten.Changes, failed bool) error {
 		if err == nil && why == "" {
 			err = fmt.Errorf("%w: it failed once, and then ran with the same settings", ErrFlaky)
 		}
-		s.rejected = append(s.rejected, rejection{Change: candidates[0], why: why})
+		r := rejection{Change: candidates[0], why: why}
+		if wasKilled(why) && !with.Has(tighten.Memory, "") { // of all the changes, only that limit kills
+			r.why, r.untried = "Something else killed the trial.", true
+		}
+		s.rejected = append(s.rejected, r)
 		return err
 	}
 	half, before := len(candidates)/2, len(s.rejected)

@@ -76,6 +76,15 @@ func TestAChanceFailureIsBlamedOnNoCandidate(t *testing.T) {
 	}
 }
 
+func TestOnlyALimitOnMemoryIsBlamedForAKill(t *testing.T) {
+	for kind, blamed := range map[string]bool{tighten.NoNetwork: false, tighten.Memory: true} {
+		s := &search{try: func(tighten.Changes) (string, error) { return "the workload fails: signal: killed" + saying("half"), nil }}
+		if err := s.divide(tighten.Changes{{Kind: kind}}, false); err != nil || len(s.rejected) != 1 || s.rejected[0].untried == blamed {
+			t.Errorf("%s: %+v, %v", kind, s.rejected, err)
+		}
+	}
+}
+
 func TestWhichRefusalsAreNew(t *testing.T) {
 	run := func(failures map[trace.Failure]uint64) refusals {
 		return refusalsOf(trace.Activity{Failures: failures})

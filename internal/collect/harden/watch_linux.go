@@ -77,7 +77,7 @@ func markAll(group, pid int, c tighten.Change, shares []tighten.Share) error {
 	}
 	for _, m := range mountinfo.Parse(table) {
 		// The kernel's own file systems take no such mark.
-		if innermost(shares, m.Point).Path == c.Name && m.Point != c.Name {
+		if tighten.Innermost(shares, m.Point).Path == c.Name && m.Point != c.Name {
 			_ = mark(m.Point, unix.FAN_MARK_MOUNT, events)
 		}
 	}

@@ -57,6 +57,22 @@ func choosePod(pods []ownedPod, choice string) (chosen ownedPod, container strin
 	return chosen, "", fmt.Errorf("choose one of its pods with --container NAME, or as FILE:NAME: %s", strings.Join(names, ", "))
 }
 
+// keysToSpec returns the keys that lead from an object to its pod's spec, or none
+// if a list is in the way.
+func keysToSpec(object fields) []string {
+	for key := range object {
+		child := at(object, key)
+		if key == "status" || key == "metadata" {
+			continue
+		} else if len(items(child, "containers")) > 0 {
+			return []string{key}
+		} else if keys := keysToSpec(child); keys != nil {
+			return append([]string{key}, keys...)
+		}
+	}
+	return nil
+}
+
 // podsIn finds a pod template by its shape, since each kind of object has its own
 // key for one. Some hold a bare pod spec.
 func podsIn(value any) (pods []fields) {

@@ -29,6 +29,10 @@ type Template struct {
 	NodeSelector                map[string]string
 
 	spec, container, annotations fields
+	// specAt is where the manifest's object has the spec, and list the key of the spec
+	// that holds the container.
+	specAt []string
+	list   string
 	// token is set if the pod would get a service account's token. If that is up
 	// to its account, account names it.
 	token   bool
@@ -95,7 +99,7 @@ func ParseManifest(file string, data []byte, choice string) (Template, error) {
 	if owner["kind"] == "SandboxTemplate" && t.account != "" {
 		t.token, t.account = false, ""
 	}
-	t.Namespace = text(at(owner, "metadata"), "namespace")
+	t.Namespace, t.specAt = text(at(owner, "metadata"), "namespace"), keysToSpec(owner)
 	for _, name := range []string{t.Namespace, t.Class, t.account} {
 		if err == nil && name != "" && !ValidName(name) {
 			err = fmt.Errorf("%q is not a name that Kubernetes takes", name)
@@ -141,7 +145,9 @@ func newTemplate(pod fields, name string) (t Template, err error) {
 	}
 
 	// Whatever is not named here stays, so that the server refuses a misspelt key.
-	t.Container = names[i]
+	if t.Container, t.list = names[i], "containers"; i >= len(items(spec, t.list)) {
+		t.list = "initContainers"
+	}
 	t.container = t.leaveOut(containers[i], "image", "imagePullPolicy", "command", "args", "envFrom", "ports", "lifecycle", "workingDir", "tty",
 		"restartPolicy", "restartPolicyRules", "livenessProbe", "readinessProbe", "startupProbe", "volumeDevices")
 	t.spec = without(t.leaveOut(spec, "ephemeralContainers", "nodeName", "overhead", "priority", "priorityClassName", "preemptionPolicy",

@@ -45,7 +45,11 @@ func (d Driver) Method(seen report.Engine) tighten.Method {
 			changes = changes.Without(tighten.Layers...)
 		}
 		if patch := t.patchFor(changes); t.Given() && len(changes) > 0 {
-			r.Paste("pod-patch", "Merge this into the pod, or into the template of what makes it, as kubectl patch --patch-file does. It was not tried:", patch)
+			where := "Merge this into the manifest, as kubectl patch --local -f MANIFEST --patch-file FILE -o yaml does."
+			if t.specAt == nil {
+				where = "Merge this into the pod's template."
+			}
+			r.Paste("pod-patch", where+" It was not tried:", patch)
 			r.Save("pod.patch.yaml", patch)
 		}
 	}
@@ -86,10 +90,13 @@ func (t Template) patchFor(changes tighten.Changes) string {
 		}
 	}
 	// A pod can neither hide nor protect one path of a mount.
+	var shares []tighten.Share
+	for _, mount := range items(t.container, "volumeMounts") {
+		shares = append(shares, tighten.Share{Path: path.Clean(text(mount, "mountPath"))})
+	}
 	for _, mount := range items(t.container, "volumeMounts") {
 		at := text(mount, "mountPath")
-		share := tighten.Share{Path: path.Clean(at)}
-		concerns := func(c tighten.Change) bool { return share.Holds(c.Name) }
+		concerns := func(c tighten.Change) bool { return tighten.Innermost(shares, c.Name).Path == path.Clean(at) }
 		if slices.ContainsFunc(changes.Of(tighten.Unmount, tighten.Hide), concerns) {
 			add("volumeMounts", fields{"mountPath": at, "$patch": "delete"})
 		} else if slices.ContainsFunc(changes.Of(tighten.ReadOnly), concerns) {
@@ -102,6 +109,12 @@ func (t Template) patchFor(changes tighten.Changes) string {
 	if len(limits) > 0 {
 		container["resources"] = fields{"limits": limits}
 	}
-	spec["containers"] = []fields{container}
-	return tighten.YAML(fields{"spec": spec})
+	spec[t.list] = []fields{container}
+	if t.specAt == nil {
+		return tighten.YAML(fields{"spec": spec})
+	}
+	for _, key := range slices.Backward(t.specAt) {
+		spec = fields{key: spec}
+	}
+	return tighten.YAML(spec)
 }

@@ -147,3 +147,13 @@ type Share struct {
 func (s Share) Holds(path string) bool {
 	return strings.HasPrefix(path+"/", strings.TrimSuffix(s.Path, "/")+"/")
 }
+
+// Innermost returns the share in which the sandbox finds a path, if there is one.
+func Innermost(shares []Share, path string) (found Share) {
+	for _, s := range shares {
+		if s.Holds(path) && len(s.Path) >= len(found.Path) {
+			found = s
+		}
+	}
+	return found
+}

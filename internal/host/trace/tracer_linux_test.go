@@ -41,6 +41,9 @@ func TestMain(m *testing.M) {
 	switch os.Getenv(roleVariable) {
 	case "":
 		os.Exit(m.Run())
+	case "init":
+		playInit()
+		os.Exit(m.Run())
 	case "sandbox":
 		playSandbox()
 	case "job":

@@ -236,6 +236,33 @@ func TestAJobKeepsExactlyWhatItNeeds(t *testing.T) {
 	}
 }
 
+func TestEachSocketAndSecretIsTried(t *testing.T) {
+	w := newWorkshop(t, "bwrap", "busybox", "socat")
+	for _, name := range []string{"used", "idle"} {
+		writeFile(t, w.project+"/"+name+"/.env", "KEY=fake-"+name+"\n")
+		server, err := net.Listen("unix", w.project+"/"+name+"/docker.sock")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer server.Close()
+		go func() {
+			for c, err := server.Accept(); err == nil; c, err = server.Accept() {
+				fmt.Fprintln(c, name+"-socket")
+				c.Close()
+			}
+		}()
+	}
+	w.env = append(w.env, "USED_TOKEN=fake-used-token", "IDLE_TOKEN=fake-idle-token")
+	const use = "cat .env; socat -u UNIX:docker.sock -"
+	recipe, _ := w.learn(w.bwrap("--unshare-net"), `busybox sh -c 'cd /project/used; `+use+`; [ -n "$USED_TOKEN" ]'`)
+	expectChanges(t, recipe, report.Breaks, "hide /project/used/.env", "hide /project/used/docker.sock", "unset USED_TOKEN")
+
+	got := w.sh("bwrap " + w.read("flags") + ` busybox sh -c 'for d in used idle; do cd /project/$d; ` + use + `; done; echo $USED_TOKEN $IDLE_TOKEN' 2>/dev/null`)
+	if got != "KEY=fake-used\nused-socket\nfake-used-token\n" || strings.Contains(w.read("README.txt")+w.read("policy.yaml"), "fake-") {
+		t.Errorf("with the saved flags, the job finds:\n%s\n%s", got, w.read("README.txt"))
+	}
+}
+
 // nthRun returns a workload that runs a command from its nth run on.
 func nthRun(n int, command string) string {
 	return fmt.Sprintf(`busybox sh -c 'echo >>/project/runs; n=$(wc -l </project/runs); [ $n -lt %d ] || %s'`, n, command)
@@ -320,12 +347,15 @@ func TestNoFilterIsLearnedInsideGVisor(t *testing.T) {
 func TestLearnRefusesBadUse(t *testing.T) {
 	s := newShell(t).needNamespaces("bwrap").asPlainUser()
 	writeFile(t, s.dir+"/mine/flags", "mine")
+	s.withKubectl("exit 1")
+	s.env = append(s.env, s.env[len(s.env)-1]+":"+os.Getenv("PATH"))
 	for want, args := range map[string]string{
 		"2 --workload COMMAND":          "--learn bwrap",
 		"2 mine is not empty":           "--save mine bwrap",
 		"2 no such file or directory":   "--save no/such bwrap",
 		"3 CAP_SYS_ADMIN on the host":   "--learn --workload true bwrap",
 		"3 is a reference, and is not ": "--learn --workload true control",
+		"3 Learn with -- docker run":    "--learn --workload true kubernetes",
 	} {
 		if r := s.run(append([]string{"harden"}, strings.Fields(args)...)...); fmt.Sprint(r.code) != want[:1] || !r.says(want[2:]) {
 			t.Errorf("%s: %v", args, r)
