@@ -28,7 +28,7 @@ var All = []Job{
 		Undo:  "rm -f out", Check: "grep -q compiled out",
 	},
 	{
-		Name: "commit", Program: "git", Args: "-C /project -c user.name=n -c user.email=n@example.org commit -q --allow-empty -m again",
+		Name: "commit", Program: "git", Args: "-C /project -c safe.directory=/project -c user.name=n -c user.email=n@example.org commit -q --allow-empty -m again",
 		SetUp: "git init -q; echo text >file; git add file",
 		Undo:  "cat .git/refs/heads/* >last || true", Check: "! cmp -s last .git/refs/heads/*",
 	},
