@@ -17,7 +17,11 @@ func Hierarchy(controller string) (mountinfo.Mount, bool) {
 
 func hierarchyIn(mounts []mountinfo.Mount, controller string) (mountinfo.Mount, bool) {
 	var unified mountinfo.Mount
-	for _, m := range mounts {
+	for i, m := range mounts {
+		covers := func(later mountinfo.Mount) bool { return later.Point == m.Point && later.Type == m.Type }
+		if !strings.HasPrefix(m.Type, "cgroup") || slices.ContainsFunc(mounts[i+1:], covers) {
+			continue
+		}
 		if m.Type == "cgroup" && slices.Contains(strings.Split(m.SuperOptions, ","), controller) {
 			return m, true
 		}

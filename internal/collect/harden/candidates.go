@@ -210,8 +210,10 @@ func isMoot(c tighten.Change, others tighten.Changes, shares []tighten.Share) bo
 			return false
 		case o.Kind == tighten.Hide:
 			return o.Name == c.Name
-		case o.Kind != tighten.ReadOnly || o.Name != share:
+		case o.Kind != tighten.ReadOnly:
 			return false
+		case o.Name != share: // a folder between the two
+			return len(share) < len(o.Name) && len(o.Name) < len(c.Name) && tighten.Share{Path: o.Name}.Holds(c.Name)
 		case c.Name == share:
 			return c.Except != nil && o.Except == nil
 		}

@@ -162,7 +162,10 @@ func saying(output string) string {
 	if output = strings.Join(strings.Fields(output), " "); output == "" {
 		return ""
 	}
-	return saidMark + "it said: " + output[max(0, len(output)-most):]
+	if len(output) > most { // a crash gives its cause first, and a script last
+		output = strings.ToValidUTF8(output[:most/2]+" ... "+output[len(output)-most/2:], "")
+	}
+	return saidMark + "it said: " + output
 }
 
 // survey runs each workload as things are, and returns the candidates that are

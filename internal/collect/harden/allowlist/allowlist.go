@@ -219,16 +219,20 @@ func (l List) spell(rules map[string][]conditions) *specs.LinuxSeccomp {
 	return f
 }
 
-// answers returns the rules that refuse with another error than ENOSYS. None
-// overlaps a rule that allows, since runtimes differ on which would win.
+// answers returns the rules that refuse with a certain error. None overlaps a rule
+// that allows, since runtimes differ on which would win.
 func (l List) answers(rules map[string][]conditions) (list []specs.LinuxSyscall) {
-	denied := slices.DeleteFunc(slices.Clone(privileged), func(name string) bool {
-		_, known := l.Arch.Number(name)
-		return !known || rules[name] != nil
-	})
-	if len(denied) > 0 {
-		list = append(list, tighten.Refuse(eperm, denied))
+	refuse := func(errno uint, names []string) {
+		names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			_, known := l.Arch.Number(name)
+			return !known || rules[name] != nil
+		})
+		if len(names) > 0 {
+			list = append(list, tighten.Refuse(errno, names))
+		}
 	}
+	refuse(eperm, privileged)
+	refuse(enosys, optional)
 	if ways := l.conditionsOf("clone"); rules["clone"] != nil {
 		const newUser = 0x10000000 // which a sandbox in the sandbox asks for first
 		if ways[0][0].Value&newUser != 0 {

@@ -66,6 +66,18 @@ func TestWhatIsAllowedAndHowTheRestIsAnswered(t *testing.T) {
 	)
 }
 
+func TestThreadsStartWhereTheDefaultErrorIsIgnored(t *testing.T) {
+	filter, err := List{Arch: seccomp.AMD64, Seen: seen("clone")}.Filter()
+	if err != nil {
+		t.Fatal(err)
+	}
+	filter.DefaultErrnoRet = nil
+	program, err := tighten.Compile(filter, seccomp.AMD64)
+	if d, _ := seccomp.Decide(seccomp.Stack{program}, seccomp.AMD64, Clone3); err != nil || d.Action != noSuchCall {
+		t.Error(d.Action, err)
+	}
+}
+
 func inForce(t *testing.T, rules string) seccomp.Stack {
 	t.Helper()
 	p, err := profile.Parse([]byte(`{"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [`+rules+`]}`), profile.Options{Arch: seccomp.AMD64})

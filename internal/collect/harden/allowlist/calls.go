@@ -55,3 +55,7 @@ var partners = map[string]string{
 // EPERM. Many would take ENOSYS for a fault.
 var privileged = strings.Fields(`chown fchown fchownat lchown mknod mknodat chroot mount umount2 pivot_root unshare setns ptrace capset
 	setuid setgid setreuid setregid setresuid setresgid setgroups setpriority sched_setscheduler sethostname mlock mlockall`)
+
+// optional are calls that a C library does without only if it gets ENOSYS. They
+// have a rule of their own, since Docker 20.10 ignores a profile's default error.
+var optional = strings.Fields(`clone3 close_range epoll_pwait2 faccessat2 fchmodat2 getrandom openat2 renameat2 rseq statx`)
