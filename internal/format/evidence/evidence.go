@@ -86,6 +86,9 @@ type Target struct {
 	// Remote is set if a product's sandbox was not found on this machine.
 	Remote *Remote `json:"remote,omitempty"`
 
+	// Inside is set if sandgauge ran in the sandbox.
+	Inside *Inside `json:"inside,omitempty"`
+
 	// Detached is set if the sandbox is no descendant of its launcher.
 	Detached bool `json:"detached,omitempty"`
 

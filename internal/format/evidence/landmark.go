@@ -15,6 +15,8 @@ type Landmark struct {
 	Node wire.Node `json:"node"`
 	// Alias is its path within its file system, where a bind mount makes that differ.
 	Alias string `json:"alias,omitempty"`
+	// OfHost is set, from inside a sandbox, if the mount table shows it to be the host's.
+	OfHost bool `json:"of_host,omitempty"`
 
 	// Name, What and Risk are those of a report.Grant. Name is in the catalog's
 	// words, and empty for what the catalog does not know.

@@ -118,6 +118,8 @@ func allBlocked(s *sandbox, n network, class catalog.Destination, dials []dial) 
 		switch tried = append(tried, d.addresses()...); {
 		case d.doubt != "":
 			return report.Check{Reason: sprintf("Trying %s decided nothing: %s.", d.label(s), d.doubt)}, false
+		case d.Down != "" && s.Inside != nil:
+			c = report.Missing("", sprintf("It could not connect to %s. From inside, a server that is down looks the same.", d.label(s)))
 		case d.Down != "":
 			c = report.Missing("", sprintf("The host cannot connect to %s either (%s), so it may only be down. Name one that is up.", d.label(s), short(d.Down)))
 		}

@@ -96,6 +96,9 @@ const fewestPIDs = 32768
 
 // boundsOf returns the limits on a resource. If there may be more, gap says why.
 func boundsOf(s *sandbox, r resource) (bounds []bound, gap string) {
+	if s.Inside != nil {
+		return boundsFromInside(s, r)
+	}
 	if inVM(s) && r.guestSize > 0 {
 		bounds = append(bounds, bound{value: r.guestSize, owner: "the size of its VM"})
 	} else if inVM(s) {

@@ -132,7 +132,7 @@ func inHostsNetwork(s *sandbox) report.Check {
 	switch {
 	case !s.onThisHost():
 		// A machine that is reached over a network has an interface.
-		if !alone && !inVM(s) {
+		if !alone && !inVM(s) || s.Inside != nil && !s.Inside.Quiet {
 			return c
 		}
 	case s.onHostKernel && namespace != nil && ours != "":

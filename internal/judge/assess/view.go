@@ -61,8 +61,13 @@ func viewOf(s *sandbox) *view {
 			v.names[l.Path] = cmp.Or(v.names[l.Path], l.Name)
 		}
 	}
-	v.sharesGap = v.findShares()
-	v.sight(survey.Items)
+	if s.Inside != nil {
+		v.sharesFromInside()
+		v.sightFromInside(survey.Items, v.ofHost)
+	} else {
+		v.sharesGap = v.findShares()
+		v.sight(survey.Items)
+	}
 	s.view = v
 	return v
 }
