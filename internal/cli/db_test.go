@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -104,7 +105,9 @@ func TestUpdateCommand(t *testing.T) {
 	db, _ := upstream.Embedded()
 	repositories := t.TempDir()
 	for _, p := range db.Engines {
-		gittest.Init(t, filepath.Join(repositories, p.Repository+".git"), gittest.Commit{Day: "2026-08-01", Tag: "v" + p.Releases[0].Version.String()})
+		if slices.Contains(p.Sources(), upstream.FromTags) {
+			gittest.Init(t, filepath.Join(repositories, p.Repository+".git"), gittest.Commit{Day: "2026-08-01", Tag: "v" + p.Releases[0].Version.String()})
+		}
 	}
 	nvdStatus := http.StatusNotFound
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -113,6 +116,10 @@ func TestUpdateCommand(t *testing.T) {
 			fmt.Fprint(w, `{"vulns":[`+newRecord+`]}`)
 		case strings.HasPrefix(r.URL.Path, "/repos/"):
 			fmt.Fprint(w, `[]`)
+		case r.URL.Path == "/kev.json":
+			fmt.Fprint(w, `{"count":1,"vulnerabilities":[{"cveID":"CVE-2020-1","vendorProject":"Apple","dateAdded":"2021-11-03"}]}`)
+		case strings.HasPrefix(r.URL.Path, "/api/cve/"):
+			fmt.Fprintf(w, `{"cveMetadata":{"cveId":%q},"containers":{"cna":{}}}`, filepath.Base(r.URL.Path))
 		default:
 			w.WriteHeader(nvdStatus)
 			fmt.Fprint(w, `{"totalResults":0}`)
@@ -120,16 +127,18 @@ func TestUpdateCommand(t *testing.T) {
 	}))
 	defer server.Close()
 	t.Setenv("NVD_API_KEY", "test")
-	update := fmt.Sprintf("db update --osv-url %[1]s --github-url %[1]s --nvd-url %[1]s --git-url file://%s", server.URL, repositories)
+	update := fmt.Sprintf("db update --osv-url %[1]s --github-url %[1]s --nvd-url %[1]s --cve-url %[1]s --kev-url %[1]s/kev.json --git-url file://%s", server.URL, repositories)
 
 	d.write("own.yaml", "{id: CVE-2024-45310, class: other}")
 	d.run("db import own.yaml", 0)
 	before, _ := os.ReadFile(databasePath())
-	d.run(update, exitUnmeasured, "nvd, for firecracker", "404", "the database is unchanged")
+	d.run(update+" --skip tags,osv,github,kev,cve", exitUnmeasured, "nvd, for firecracker", "404", "the database is unchanged")
 	if after, _ := os.ReadFile(databasePath()); string(after) != string(before) {
 		t.Error("a failed update changed the database")
 	}
-	d.run(update+" --skip nvd", 0, "CVE-2026-999001", "date stays")
+	d.run(update, exitUnmeasured, "CVE-2026-999001", "nvd, for firecracker", "what came whole is kept")
+	d.run("db status", 0, "CVE-2026-999001", "firecracker 6 2026-08-21", "some sources were read further")
+	d.run(update+" --skip nvd", 0, "keeps its date")
 	nvdStatus = http.StatusOK
 	d.run(update, 0, "0 new or changed")
 	d.run("db status", 0, "0 days old", "CVE-2024-45310 (runc): other")

@@ -87,4 +87,10 @@ func TestAReportIsDatedByItsEngines(t *testing.T) {
 	d.run("engine runc@1.5.4 firecracker@1.17.0 --format json -o both.json"+then, 0, "The advisories for firecracker are of 2026-08-21, 126 days old")
 	d.write("policy.yaml", "version: 1\nmax-database-age: 30\n")
 	d.run("check both.json --policy policy.yaml"+then, exitGate, "126 days")
+
+	// A fresh engine does not hide that the kernel's list is old.
+	d.saveContainer("box.json", "6.12.120", "")
+	d.run("engine runc@1.5.4 --format json -o runc.json"+then, 0)
+	d.run("report runc.json box.json --refresh"+then, 0, "The advisories for linux are of 2026-08-21, 126 days old")
+	d.run("engine qemu@11.1.3 linux@6.12.120"+then, 0, "The advisories for qemu, linux are up to 126 days old")
 }

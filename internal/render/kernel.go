@@ -59,7 +59,7 @@ func (p *Page) program(t report.Target) bool {
 		p.Paragraph("", "Which of these a sandbox can reach, sandgauge audit tells.")
 	case len(t.Stack) > 0:
 		cves := t.Checks.Family(catalog.StackCVEFamily)
-		p.Paragraph("", fmt.Sprintf("Not affected by %d of a selection of %d advisories.", len(cves.With(report.NotAffected)), len(cves)))
+		p.Paragraph("", fmt.Sprintf("Of a selection of %d advisories: %d affected, %d unknown.", len(cves), len(cves.With(report.Affected)), len(cves.With(report.Unknown))))
 		if affected := cves.With(report.Affected); len(affected) > 0 {
 			p.Paragraph("", affected[0].Remedy)
 		}

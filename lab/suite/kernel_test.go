@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
 // With this argument the test program is a plain one, which really uses each
@@ -79,8 +81,13 @@ var plainAttempts = map[string]func() bool{
 		_, err := unix.AddKey("user", "k", []byte("x"), unix.KEY_SPEC_PROCESS_KEYRING)
 		return err == nil
 	},
-	"mount": func() bool { return unix.Mount("none", "/tmp", "tmpfs", 0, "") == nil },
-	"kvm":   func() bool { _, err := unix.Open("/dev/kvm", unix.O_RDWR, 0); return err == nil },
+	"mount":      func() bool { return unix.Mount("none", "/tmp", "tmpfs", 0, "") == nil },
+	"kvm":        opens("/dev/kvm"),
+	"kvm-nested": offersNesting, "sound": opens("/dev/snd/*"), "usb": opens("/dev/bus/usb/*/*", "/dev/raw-gadget", "/dev/uhid"),
+	"xfs": func() bool {
+		var fs unix.Statfs_t
+		return os.WriteFile("/mnt/file", nil, 0o644) == nil && unix.Statfs("/mnt/file", &fs) == nil && fs.Type == unix.XFS_SUPER_MAGIC
+	},
 	"perf-events": func() bool {
 		_, err := unix.PerfEventOpen(&unix.PerfEventAttr{Type: unix.PERF_TYPE_SOFTWARE, Bits: unix.PerfBitExcludeKernel}, 0, -1, -1, 0)
 		return err == nil
@@ -99,23 +106,56 @@ var plainAttempts = map[string]func() bool{
 	"ptrace":          func() bool { return starts(&syscall.SysProcAttr{Ptrace: true}) },
 }
 
+func opens(patterns ...string) func() bool {
+	return func() bool {
+		return slices.ContainsFunc(patterns, func(pattern string) bool {
+			paths, _ := filepath.Glob(pattern)
+			return slices.ContainsFunc(paths, func(path string) bool { _, err := unix.Open(path, unix.O_RDWR, 0); return err == nil })
+		})
+	}
+}
+
+// processor is a struct kvm_cpuid2.
+var processor struct {
+	count, _ uint32
+	leaves   [256]struct{ number, index, flags, eax, ebx, ecx, edx, _, _, _ uint32 }
+}
+
+// offersNesting asks KVM whether a guest's processor could have SVM, as the lab's has.
+func offersNesting() bool {
+	const getSupportedCPUID, svm = 0xc008ae05, 1 << 2
+	fd, _ := unix.Open("/dev/kvm", unix.O_RDWR, 0)
+	processor.count = uint32(len(processor.leaves))
+	call(unix.SYS_IOCTL, uintptr(fd), getSupportedCPUID, uintptr(unsafe.Pointer(&processor)))
+	for _, leaf := range processor.leaves {
+		if leaf.number == 0x80000001 {
+			return leaf.ecx&svm != 0
+		}
+	}
+	return false
+}
+
 func starts(how *syscall.SysProcAttr) bool {
 	cmd := exec.Command("/bin/true")
 	cmd.SysProcAttr = how
 	return cmd.Start() == nil
 }
 
-func expectFeaturesAsUsed(t *testing.T, a audited, flags string) {
+// expectFeaturesAsUsed holds a report to what a plain program can do with the same
+// flags, and returns the features that worked.
+func expectFeaturesAsUsed(t *testing.T, a audited, flags string) []string {
 	t.Helper()
 	self, _ := os.Executable()
 	worked := strings.Fields(root.sh(t, "docker run --rm --no-healthcheck "+flags+" -v "+self+":/plain:ro --entrypoint /plain "+image+" "+useFeatures))
 	t.Logf("with %q a plain program can use %s", flags, slices.Sorted(slices.Values(worked)))
-	for name := range plainAttempts {
+	for _, f := range catalog.Features {
+		name := f.ID.Name()
 		want := map[bool]report.Result{true: report.Open, false: report.Closed}[slices.Contains(worked, name)]
-		if c := a.Checks.Get(report.ID("feature/" + name)); c.Result != want {
+		if c := a.Checks.Get(f.ID); c.Result != want {
 			t.Errorf("with %q, %s is %s (%s), and a plain program finds it %s", flags, c.ID, c.Result, c.Reason, want)
 		}
 	}
+	return worked
 }
 
 const plantedHoles = `
@@ -142,9 +182,9 @@ func expectHoles(t *testing.T, a audited, results string) audited {
 func TestKernelHoles(t *testing.T) {
 	needDocker(t)
 	modules := func() string { return root.sh(t, "cut -d' ' -f1 /proc/modules | sort") }
-	usual, before := defaultDocker(t), modules()
-	privileged := root.pasted(t, "docker run --privileged "+image)
-	root.audit(t, "--quick", "runc")
+	root.sh(t, "docker run --rm --no-healthcheck --entrypoint /bin/true "+image) // Docker may load some of its own
+	before := modules()
+	usual, privileged := defaultDocker(t), privilegedDocker(t)
 	if after := modules(); after != before || strings.Contains(after, "af_alg") || strings.Contains(after, "sctp") {
 		t.Errorf("an audit loaded a module: before it\n%s\nand after\n%s", before, after)
 	}
@@ -157,7 +197,7 @@ func TestKernelHoles(t *testing.T) {
 	}
 	remedy := expectHoles(t, usual, "affected unreachable unreachable affected").Checks.Get("kernel-cve/CVE-2026-900001").Remedy
 	expectHoles(t, privileged, "affected affected affected affected").expect(t, want{"containment/kernel": "does-not-qualify"})
-	expectHoles(t, root.audit(t, "--quick", "--runtime", "runsc", "docker"), "unreachable unreachable unreachable unreachable").expect(t, want{"containment/kernel": "qualifies"})
+	expectHoles(t, dockerWithRunsc(t), "unreachable unreachable unreachable unreachable").expect(t, want{"containment/kernel": "qualifies"})
 	expectHoles(t, defaultMicrosandbox(t), "unreachable unreachable affected unreachable").expect(t, want{"feature/kvm-nested": "open", "feature/tap": "closed"})
 
 	// The printed settings are followed to the letter.
@@ -169,8 +209,16 @@ func TestKernelHoles(t *testing.T) {
 
 	root.sh(t, `echo '{"defaultAction": "SCMP_ACT_ALLOW", "architectures": ["SCMP_ARCH_X86_64", "SCMP_ARCH_X86", "SCMP_ARCH_X32"], "syscalls": [{"action": "SCMP_ACT_ERRNO",
 		"names": ["socket", "socketcall", "setsockopt", "io_uring_setup", "ptrace", "pidfd_getfd", "add_key", "request_key", "keyctl", "userfaultfd", "mount", "fsopen"]}]}' >/srv/no-sockets.json`)
-	const tight = "--security-opt seccomp=/srv/no-sockets.json"
-	expectFeaturesAsUsed(t, usual, "")
-	expectFeaturesAsUsed(t, privileged, "--privileged")
-	expectFeaturesAsUsed(t, root.pasted(t, "docker run "+tight+" "+image), tight)
+	const tight = "--security-opt seccomp=/srv/no-sockets.json --device /dev/uhid"
+	worked := slices.Concat(expectFeaturesAsUsed(t, usual, ""), expectFeaturesAsUsed(t, privileged, "--privileged"))
+	root.sh(t, "modprobe uhid")
+	worked = append(worked, expectFeaturesAsUsed(t, root.pasted(t, "docker run "+tight+" "+image), tight)...)
+	root.sh(t, "modprobe -r uhid")
+	for name := range plainAttempts {
+		// The lab's kernel is built without the first two, and its disk has no mkfs.xfs.
+		neverOpen := name == "af-rxrpc" || name == "sound" || name == "xfs"
+		if times := len(worked) - len(slices.DeleteFunc(slices.Clone(worked), func(w string) bool { return w == name })); times == 3 || times == 0 && !neverOpen {
+			t.Errorf("%s was open in %d of 3 containers, and must be seen both ways", name, times)
+		}
+	}
 }

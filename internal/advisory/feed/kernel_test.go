@@ -112,7 +112,11 @@ func osvKernels(id string, lines ...[3]string) string {
 	for _, l := range lines {
 		affected = append(affected, fmt.Sprintf(`{"package":{"ecosystem":%q,"name":%q},"ranges":[{"type":"ECOSYSTEM","events":[{"introduced":"0"},{"fixed":%q}]}]}`, l[0], l[1], l[2]))
 	}
-	return `{"id":"` + id + `","related":["CVE-2026-31431"],"affected":[` + strings.Join(affected, ",") + `]}`
+	about := `"related":["CVE-2026-31431"]`
+	if strings.HasPrefix(id, "UBUNTU") {
+		about = `"upstream":["CVE-2026-31431"],"related":["USN-8226-1"]`
+	}
+	return `{"id":"` + id + `",` + about + `,"affected":[` + strings.Join(affected, ",") + `]}`
 }
 
 func TestVendorsKernels(t *testing.T) {
@@ -135,6 +139,7 @@ func TestVendorsKernels(t *testing.T) {
 	).expectKernels(t, id, results{
 		"5.14.0-427.119.1.el9_4": yes, "5.14.0-427.120.1.el9_4": no, "5.14.0-503.40.1.el9_5": yes,
 		"5.14.0-611.49.1.el9_7": yes, "5.14.0-611.50.1.el9_7.x86_64": no, "5.14.0-687.24.1.el9_8": no, "4.18.0-553.1.1.el8_10": unknown,
+		"5.14.0-620.el9.x86_64": unknown, "5.14.0-600.el9.x86_64": yes, // CentOS Stream
 	})
 	newRig(t).add(t, `{"name":"`+id+`","affected_release":[{"cpe":"cpe:/a:redhat:rhel_eus:9.4","package":"kernel-0:5.14.0-427.120.1.el9_4","advisory":"RHSA-2"}],
 		"package_state":[{"cpe":"cpe:/o:redhat:enterprise_linux:8","package_name":"kernel","fix_state":"Not affected"},
@@ -143,6 +148,12 @@ func TestVendorsKernels(t *testing.T) {
 	newRig(t).write(t, "id: "+id+"\nfixed: [6.1.168-203.330.amzn2023, 6.12.80+, 6.8.0-111-generic]\n").expectKernels(t, id, results{
 		"6.1.168-203.329.amzn2023.x86_64": yes, "6.1.168-203.330.amzn2023.x86_64": no, "6.12.79+": yes, "6.12.80+": no, "6.8.0-111-generic": no, "6.12.84": yes,
 	})
+}
+
+func TestAnExtendedStreamCanBeFetched(t *testing.T) {
+	if !Distribution("Red Hat:rhel_eus:9.4::baseos") || Distribution("Red Hat:openshift:4.16::el9") {
+		t.Error("only the streams of Enterprise Linux have its kernels")
+	}
 }
 
 func TestBadKernelAdvisory(t *testing.T) {
@@ -170,6 +181,9 @@ func TestAddressesAndShapesOfGitHubAndNVD(t *testing.T) {
 	for _, id := range []string{"GHSA-aaaa-aaaa-aaaa", "GHSA-bbbb-bbbb-bbbb", "CVE-2026-200013"} {
 		r.expect(t, id, results{"libkrun@1.19.0": yes, "libkrun@1.19.1": no})
 	}
+	r.add(t, `{"id":"CVE-2026-200014","sourceIdentifier":"cna","configurations":[{"nodes":[{"cpeMatch":[
+		{"vulnerable":true,"criteria":"cpe:2.3:a:linuxfoundation:runc:*:*:*:*:*:*:*:*","versionStartExcluding":"1.2.5","versionEndIncluding":"1.2.7"}]}]}]}`,
+	).expect(t, "CVE-2026-200014", results{"runc@1.2.5": no, "runc@1.2.6": yes, "runc@1.2.7": yes})
 }
 
 // BenchmarkImportKernelRecords reports the memory that is held once many of the

@@ -92,8 +92,12 @@ func (c *collector) cpe(db *upstream.DB, m cpeMatch) {
 	switch {
 	case p == nil:
 	case open(v):
-		c.of(p).between(cmp.Or(m.VersionStartIncluding, m.VersionStartExcluding),
-			cmp.Or(m.VersionEndExcluding, m.VersionEndIncluding), m.VersionEndExcluding == "")
+		r := c.of(p)
+		before := len(r.record.Affected)
+		r.between(cmp.Or(m.VersionStartIncluding, m.VersionStartExcluding), cmp.Or(m.VersionEndExcluding, m.VersionEndIncluding), m.VersionEndExcluding == "")
+		if _, exact := r.release(m.VersionStartExcluding); exact && m.VersionStartIncluding == "" && len(r.record.Affected) > before {
+			r.record.Affected[before].AboveLow = true
+		}
 	case open(update):
 		c.of(p).only(v)
 	default:

@@ -155,7 +155,8 @@ var releasePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCo
 // distribution whose records can be matched to a package.
 func Distribution(ecosystem string) bool {
 	id, _ := distribution(ecosystem)
-	return id != ""
+	cpe, redHat := strings.CutPrefix(ecosystem, "Red Hat:")
+	return id != "" || redHat && redHatRelease(cpe) != "" // an extended stream has kernels of its own
 }
 
 // distribution turns an ecosystem such as "Ubuntu:Pro:18.04:LTS" into the

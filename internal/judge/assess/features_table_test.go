@@ -67,3 +67,47 @@ func TestFeatures(t *testing.T) {
 		{"not found", container(onKernel(), notFound), "feature/af-alg=unmeasured; feature/kvm=unmeasured"},
 	})
 }
+
+// The probe's attempt stands, unless the workload has a way that it did not take.
+func TestFeaturesThatWereTried(t *testing.T) {
+	const capBPF = 1 << 39
+	tried := func(name, errno string) change {
+		return answers(catalog.PrimitivesStep, wire.Item{Name: name, Errno: errno})
+	}
+	asked := func(items ...wire.Item) change { return answers(catalog.FeaturesStep, items...) }
+	allowing := func(calls ...string) change { return filteredBy(filter(seccomp.Allow, refuse, calls...)) }
+	hostUsers := process(func(p *evidence.Process) { p.Namespaces["user"] = namespaces("4026531836")["user"] })
+	makeable := func(name string) change {
+		return process(func(p *evidence.Process) { p.Makeable = []wire.Item{{Name: name}} })
+	}
+	confined := wire.Item{Name: wire.NetworkNamespace, Items: []wire.Item{{Errno: "EPERM"}}}
+	check(t, []row{
+		{"it worked", container(onKernel(), allowing("bpf"), tried("bpf", "")), "feature/bpf=open"},
+		{"no such call", container(onKernel(), allowing("userfaultfd"), tried("userfaultfd", "ENOSYS")), "feature/userfaultfd=closed"},
+		{"refused", container(onKernel(), hostUsers, allowing("bpf"), tried("bpf", "EPERM")), "feature/bpf=closed"},
+		{"refused to this user", container(onKernel(), hostUsers, allowing("bpf"), regaining(capBPF), tried("bpf", "EPERM")), "feature/bpf=open; feature/bpf~set-user-ID"},
+		{"filters unread", container(onKernel(), unreadFilter, asked(wire.Item{Name: "alg"}, wire.Item{Name: "vsock", Errno: "EPERM"}), tried("io_uring_setup", "EPERM")),
+			"feature/af-alg=open; feature/af-vsock=closed"},
+		{"AppArmor's user namespaces", container(onKernel(linux.UserNamespaceByRule, "1"), hostUsers, allowing("socket", "unshare"), tried("unprivileged_userns_clone", ""), asked(confined)),
+			"feature/user-namespaces=open; feature/netfilter=closed"},
+		{"mknod", container(onKernel(linux.NestedAMD, "1"), makeable("/dev/kvm")), "feature/kvm=open; feature/kvm-nested=open; feature/tap=closed"},
+		{"no nesting", container(onKernel(linux.NestedIntel, "N"), makeable("/dev/kvm")), "feature/kvm=open; feature/kvm-nested=closed"},
+	})
+}
+
+func TestPrimitivesOfARunningSandbox(t *testing.T) {
+	allowing := func(calls ...string) change { return filteredBy(filter(seccomp.Allow, refuse, calls...)) }
+	hostUsers := process(func(p *evidence.Process) { p.Namespaces["user"] = namespaces("4026531836")["user"] })
+	unconfined := thread(func(t *evidence.Thread) { t.Label = "unconfined" })
+	loose := allowing("unshare", "mount", "ptrace", "io_uring_setup", "bpf", "socket")
+	check(t, []row{
+		{"tight", container(onKernel(), allowing("read"), inspected), "primitive/bpf=denied; primitive/mount_tmpfs=denied; primitive/clone3=denied; feature/af-alg=closed"},
+		{"loose", container(onKernel(), hostUsers, unconfined, loose, inspected),
+			"primitive/bpf=reachable; primitive/bpf~not tried; primitive/mount_tmpfs=reachable; primitive/ptrace_traceme=reachable; primitive/clone3=denied; feature/netfilter=open"},
+		{"the host forbids", container(onKernel(linux.IOURingDisabled, "1", linux.IOURingGroup, "-1", linux.UserNamespaceClone, "0"), hostUsers, loose, inspected),
+			"primitive/io_uring_setup=denied; primitive/unprivileged_userns_clone=denied; feature/netfilter=closed"},
+		{"only a probe can tell", container(onKernel(linux.PtraceScope, "2", linux.IOURingDisabled, "1", linux.IOURingGroup, "7"), hostUsers, loose, inspected),
+			"primitive/mount_tmpfs=unmeasured; primitive/ptrace_traceme=unmeasured; primitive/io_uring_setup=unmeasured"},
+		{"without --filters", container(onKernel(), unreadFilter, inspected), "primitive/bpf=unmeasured; feature/af-alg=unmeasured"},
+	})
+}

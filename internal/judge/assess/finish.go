@@ -37,9 +37,8 @@ func Finish(r *report.Report) {
 	if r.Database == nil {
 		return
 	}
-	subject := dateAdvisories(r)
-	if age := r.AsOf.DaysSince(r.Database.Date); age > DatabaseFresh {
-		r.Warnings = prose.Distinct(append(r.Warnings, sprintf("%s are of %s, %d days old. Newer CVEs are not in this report: run sandgauge db update.", subject, r.Database.Date, age)))
+	if old := dateAdvisories(r); old != "" {
+		r.Warnings = prose.Distinct(append(r.Warnings, old+" Newer CVEs are not in this report: run sandgauge db update."))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandgauge/sandgauge/internal/engine/linux"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/text/prose"
@@ -26,25 +27,50 @@ func judgeHost(s *sandbox, t *report.Target, opt Options) {
 }
 
 // dateAdvisories dates a report by the oldest advisories that its engines were judged
-// with, and says whose they are. An earlier release dated only the whole report.
-func dateAdvisories(r *report.Report) (whose string) {
-	var oldest report.Date
+// with, and says which are old: theirs, the stack's or the kernel's. An earlier
+// release dated only the whole report.
+func dateAdvisories(r *report.Report) (old string) {
+	var engines, oldest report.Date
 	var names []string
+	alike := true
+	note := func(name string, day report.Date) {
+		if day.IsZero() || r.AsOf.DaysSince(day) <= DatabaseFresh {
+			return
+		}
+		names, alike = append(names, name), alike && (oldest.IsZero() || oldest == day)
+		if oldest.IsZero() || oldest.After(day) {
+			oldest = day
+		}
+	}
 	for _, t := range r.Targets {
 		day := t.Engine.AdvisoriesDate
 		if day.IsZero() && t.Checks.Get(catalog.FuzzingTier).Result == report.Measured {
 			day = r.Database.Date
 		}
-		if !day.IsZero() && (oldest.IsZero() || oldest.After(day)) {
-			oldest, names = day, nil
+		if !day.IsZero() && (engines.IsZero() || engines.After(day)) {
+			engines = day
 		}
-		if !day.IsZero() && day == oldest {
-			names = append(names, t.Engine.Name)
+		note(t.Engine.Name, day)
+		for _, e := range t.Stack {
+			note(e.Name, e.AdvisoriesDate)
+		}
+		if t.Linux != nil && t.Linux.Holes != nil {
+			note(linux.Name, t.Linux.Holes.Date)
 		}
 	}
-	if oldest.IsZero() {
-		return "The advisories"
+	subject := "The advisories for " + prose.Some(prose.Distinct(names), 3)
+	if !engines.IsZero() {
+		r.Database.Date = engines
+	} else if len(names) == 0 {
+		subject = "The advisories"
+		note("", r.Database.Date)
 	}
-	r.Database.Date = oldest
-	return "The advisories for " + prose.List(names)
+	switch age := r.AsOf.DaysSince(oldest); {
+	case oldest.IsZero():
+		return ""
+	case alike:
+		return sprintf("%s are of %s, %d days old.", subject, oldest, age)
+	default:
+		return sprintf("%s are up to %d days old.", subject, age)
+	}
 }

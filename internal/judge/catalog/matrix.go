@@ -30,7 +30,7 @@ var matrixFamily = Family{Name: MatrixFamily, Traits: Traits{Scale: answerScale,
 		ID: IsPatched, Traits: Traits{Source: Upstream}, Question: &Question{Label: "Engine patched", Rule: patching, OfEngine: true},
 		What:   "Is the engine patched? It qualifies if cadence/verdict is current, and has caveats if that is moderate.",
 		Why:    "A published flaw is open to anyone who reads the advisory.",
-		Limits: "The host kernel's patches are not judged.",
+		Limits: "It is of the engine alone. The host's kernel is judged by containment/kernel.",
 		Remedy: "Upgrade the engine.",
 	},
 }}

@@ -43,7 +43,7 @@ func historyFamily() Family {
 			ID:     class.ID,
 			What:   "The engine's " + class.counts + ", first disclosed in the last 24 months.",
 			Why:    "It shows what kinds of flaw the engine's design has let through.",
-			Limits: "A count follows scrutiny as much as quality. An engine with no CVE ever is unmeasured. The host kernel's CVEs are left out.",
+			Limits: "A count follows scrutiny as much as quality. An engine with no CVE ever is unmeasured. The host kernel's are under kernel-cve/*.",
 		})
 	}
 	return f
@@ -54,7 +54,7 @@ var cadenceFamily = Family{Name: CadenceFamily, Traits: Traits{Axis: "1.5", Scal
 		ID: CadenceVerdict, Traits: Traits{Scale: Scale{{report.Current}, {report.Moderate}, {report.Frozen, report.Opaque, report.WontFix}}},
 		What:   "Whether this build keeps up with upstream's fixes. frozen: a fix has been out for over 90 days, or the pin has not moved for over 365. moderate: any other CVE affects it. current: none does. opaque: the pin is not public. wont-fix: the distribution declines the fix.",
 		Why:    "A fix protects only those who run it.",
-		Limits: "For a container the host kernel is the boundary, and its patches are not judged.",
+		Limits: "It is of the engine alone. The host's kernel is judged by kernel/holes.",
 		Remedy: "Upgrade the engine, and keep its pin moving.",
 	},
 	{

@@ -104,6 +104,54 @@ func TestWhoReachesAHole(t *testing.T) {
 	}
 }
 
+func TestAHoleBehindASystemCall(t *testing.T) {
+	refusing := func(open map[string]string, calls ...string) report.Target {
+		target := sandboxOn("6.12.1", report.HostKernel, open)
+		target.Checks = append(target.Checks, report.Check{ID: catalog.RefusedCalls, Result: report.Measured, Refusals: &report.Refusals{Always: calls}})
+		return target
+	}
+	ring := map[string]string{"io-uring": catalog.CauseCall}
+	compat := refusing(nil, "splice")
+	compat.Linux.CompatCalls = []string{"splice"}
+	for name, tc := range map[string]struct {
+		target  report.Target
+		calls   string
+		want    report.Result
+		setting string
+	}{
+		"let through":         {refusing(nil), "splice", yes, "refusing the call splice closes it"},
+		"refused":             {refusing(nil, "splice"), "splice", report.Unreachable, ""},
+		"by io_uring":         {refusing(ring, "splice"), "splice", yes, "splice, and io_uring"},
+		"not io_uring's work": {refusing(ring, "mremap"), "mremap", report.Unreachable, ""},
+		"as a 32-bit call":    {compat, "splice", yes, "every architecture"},
+		"one of two":          {refusing(nil, "splice"), "splice tee", yes, "refusing the call tee"},
+		"both of two":         {refusing(nil), "splice tee", yes, "refusing the calls splice, tee"},
+		"filters unread":      {sandboxOn("6.12.1", report.HostKernel, nil), "splice", unknown, ""},
+		"sentry":              {sandboxOn("6.12.1", report.EngineKernel, nil), "splice", report.Unreachable, ""},
+	} {
+		flaw := *builtIn(t).Find("CVE-2026-31431")
+		flaw.Needs, flaw.Parts, flaw.Calls = nil, nil, strings.Fields(tc.calls)
+		db := &DB{Engines: []*Project{{Name: linux.Name, Kind: OfKernel, Advisories: []Advisory{flaw}}}}
+		c := db.JudgeHost(&tc.target, day(t, "2026-12-25")).Get(catalog.KernelCVEFamily.ID(flaw.ID))
+		if c.Result != tc.want || !strings.Contains(c.Remedy, tc.setting) {
+			t.Errorf("%s: %s (%s %s), want %s, by %q", name, c.Result, c.Reason, c.Remedy, tc.want, tc.setting)
+		}
+	}
+}
+
+func TestTheStackIsJudgedApart(t *testing.T) {
+	target := report.Target{Stack: []report.Engine{{Name: "docker", Version: "29.4.0"}, {Name: "containerd"}}}
+	checks := builtIn(t).JudgeHost(&target, day(t, "2026-12-25"))
+	for id, want := range map[string]report.Result{"CVE-2026-34040": no, "CVE-2026-41567": yes, "CVE-2026-53488": unknown} {
+		if c := checks.Get(catalog.StackCVEFamily.ID(id)); c.Result != want {
+			t.Errorf("%s: %s (%s), want %s", id, c.Result, c.Reason, want)
+		}
+	}
+	if len(checks.Family(catalog.CVEFamily)) > 0 || target.Stack[0].AdvisoriesDate.IsZero() {
+		t.Errorf("%v, %+v", checks.Names(), target.Stack)
+	}
+}
+
 func TestQEMUGoesByItsDevices(t *testing.T) {
 	for name, tc := range map[string]struct {
 		vm   *report.Devices
@@ -118,6 +166,9 @@ func TestQEMUGoesByItsDevices(t *testing.T) {
 		}
 		if c := checks.Get(catalog.CadenceVerdict); c.Result != report.Moderate || !strings.Contains(c.Reason, "a selection") {
 			t.Errorf("%s: %s (%s)", name, c.Result, c.Reason)
+		}
+		if c := checks.Get(catalog.DisclosureModel); c.Result != report.Unmeasured {
+			t.Errorf("%s: a selection gives the disclosure model %s", name, c.Text())
 		}
 	}
 }

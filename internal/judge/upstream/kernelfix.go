@@ -224,10 +224,16 @@ func (k kernelBuild) nearness(b *Backport) int {
 		return 4
 	case n > own:
 		return 3
-	case b.Fixed != "" && !extended:
+	case b.Fixed != "" && !extended && !isStreamBuild(pkg.Version):
 		return 2
 	}
 	return 0
+}
+
+// isStreamBuild reports whether a kernel is numbered as CentOS Stream's are, as
+// 5.14.0-620.el9 is. It runs ahead of Red Hat's numbers, and may get a fix later.
+func isStreamBuild(packageVersion string) bool {
+	return strings.HasPrefix(packageVersion, stream(packageVersion)+".el") && !strings.Contains(packageVersion, "_")
 }
 
 // flavour returns what is left of a source package's name without the marks of a

@@ -83,6 +83,9 @@ func (j *judgement) lag() report.Checks {
 	if len(j.known) == 0 {
 		return missing(j.neverDisclosed(), lagIDs...)
 	}
+	if !j.SelectedSince.IsZero() { // most are dated by the release that fixed them, which would make every lag 0
+		return missing(j.incomplete(), lagIDs...)
+	}
 	if len(l.days) == 0 {
 		return missing("No advisory has both a disclosure date and a dated fix.", lagIDs...)
 	}

@@ -104,3 +104,14 @@ func TestTheMorningOfAKernelCVE(t *testing.T) {
 		t.Errorf("gVisor must be counted, and not listed: %s", r)
 	}
 }
+
+// With the filters, inspect must answer as a probe inside does.
+func TestInspectJudgesFeaturesFromFilters(t *testing.T) {
+	needRoot(t)
+	s := newShell(t).needNamespaces("bwrap")
+	path := writeFile(t, filepath.Join(s.dir, "filter"), string(filter(t, seccomp.Errno|1, "socket", "io_uring_setup", "bpf")))
+	running := s.among("box --seccomp 4 /nap 4<"+path+"; naps 1", "bwrap")
+	expect(t, running.inspectedOne("--all"), "feature/keyring=unmeasured", "primitive/bpf=unmeasured")
+	expect(t, running.inspectedOne("--all", "--filters"), "feature/keyring=open", "feature/io-uring=closed", "feature/af-vsock=closed", "feature/netfilter=closed",
+		"primitive/bpf=denied", "primitive/io_uring_setup=denied", "primitive/clone3=reachable")
+}
