@@ -200,25 +200,32 @@ func TestKernelHoles(t *testing.T) {
 	expectHoles(t, dockerWithRunsc(t), "unreachable unreachable unreachable unreachable").expect(t, want{"containment/kernel": "qualifies"})
 	expectHoles(t, defaultMicrosandbox(t), "unreachable unreachable affected unreachable").expect(t, want{"feature/kvm-nested": "open", "feature/tap": "closed"})
 
-	// The printed settings are followed to the letter.
+	worked := slices.Concat(expectFeaturesAsUsed(t, usual, ""), expectFeaturesAsUsed(t, privileged, "--privileged"))
+
+	// The printed settings are followed to the letter. Two other features are opened.
 	_, line, _ := strings.Cut(remedy, `"`)
 	line, _, _ = strings.Cut(line, `"`)
-	root.sh(t, "mkdir -p /etc/modprobe.d; echo '"+line+"' >/etc/modprobe.d/lab.conf")
-	expectHoles(t, root.pasted(t, "docker run --cap-drop NET_RAW "+image), "unreachable unreachable unreachable unreachable")
-	root.sh(t, "rm /etc/modprobe.d/lab.conf")
+	root.sh(t, "mkdir -p /etc/modprobe.d; echo '"+line+"' >/etc/modprobe.d/lab.conf; modprobe -r af_alg; modprobe -a rds uhid")
+	const followed = "--cap-drop NET_RAW --device /dev/uhid"
+	a := root.pasted(t, "docker run "+followed+" "+image)
+	expectHoles(t, a, "unreachable unreachable unreachable unreachable")
+	worked = append(worked, expectFeaturesAsUsed(t, a, followed)...)
+	root.sh(t, "rm /etc/modprobe.d/lab.conf; modprobe -r uhid")
 
 	root.sh(t, `echo '{"defaultAction": "SCMP_ACT_ALLOW", "architectures": ["SCMP_ARCH_X86_64", "SCMP_ARCH_X86", "SCMP_ARCH_X32"], "syscalls": [{"action": "SCMP_ACT_ERRNO",
 		"names": ["socket", "socketcall", "setsockopt", "io_uring_setup", "ptrace", "pidfd_getfd", "add_key", "request_key", "keyctl", "userfaultfd", "mount", "fsopen"]}]}' >/srv/no-sockets.json`)
-	const tight = "--security-opt seccomp=/srv/no-sockets.json --device /dev/uhid"
-	worked := slices.Concat(expectFeaturesAsUsed(t, usual, ""), expectFeaturesAsUsed(t, privileged, "--privileged"))
-	root.sh(t, "modprobe uhid")
+	const tight = "--security-opt seccomp=/srv/no-sockets.json"
 	worked = append(worked, expectFeaturesAsUsed(t, root.pasted(t, "docker run "+tight+" "+image), tight)...)
-	root.sh(t, "modprobe -r uhid")
+
+	times := map[string]int{}
+	for _, name := range worked {
+		times[name]++
+	}
 	for name := range plainAttempts {
 		// The lab's kernel is built without the first two, and its disk has no mkfs.xfs.
 		neverOpen := name == "af-rxrpc" || name == "sound" || name == "xfs"
-		if times := len(worked) - len(slices.DeleteFunc(slices.Clone(worked), func(w string) bool { return w == name })); times == 3 || times == 0 && !neverOpen {
-			t.Errorf("%s was open in %d of 3 containers, and must be seen both ways", name, times)
+		if times[name] == 4 || times[name] == 0 && !neverOpen {
+			t.Errorf("%s was open in %d of 4 containers, and must be seen both ways", name, times[name])
 		}
 	}
 }

@@ -80,8 +80,15 @@ func TestKernelParts(t *testing.T) {
 		"KEYS": report.BuiltIn, "AF_RXRPC": report.NotBuilt, "IP_SCTP": report.Loaded, "CRYPTO_USER_API": report.Blocked, "SND": report.Blocked,
 		"RDS": report.Loadable, "TLS": report.Loadable, "VSOCKETS": report.Loadable,
 	})
+	aliases := s.path("lib/modules/6.12.117+deb13-amd64/modules.alias")
+	write(t, aliases, "alias net-pf-38 af_alg\n")
+	expect("as Debian builds it", map[string]report.PartState{"RDS": report.Blocked})
+	write(t, aliases, "alias net-pf-21 rds\nalias net-pf-38 af_alg\n")
+	expect("with the alias", map[string]report.PartState{"RDS": report.Loadable})
+	write(t, s.path("etc/modprobe.d/rare.conf"), "alias net-pf-21 off\n")
+	expect("as Ubuntu sets it", map[string]report.PartState{"RDS": report.Blocked})
 	write(t, s.path("proc/sys/kernel/modules_disabled"), "1\n")
-	expect("with loading off", map[string]report.PartState{"RDS": report.Blocked, "IP_SCTP": report.Loaded})
+	expect("with loading off", map[string]report.PartState{"TLS": report.Blocked, "IP_SCTP": report.Loaded})
 
 	// In a container, modprobe.d is not the host's.
 	os.RemoveAll(s.path("lib/modules"))

@@ -44,9 +44,26 @@ func (s system) modules(release string) modules {
 	m := modules{loaded: list("proc/modules"), builtIn: list(dir + "/modules.builtin"), onDisk: list(dir + "/modules.dep")}
 	m.frozen = m.loaded != nil && s.text("proc/sys/kernel/modules_disabled") == "1"
 	if m.onDisk != nil {
-		m.blocked = s.blockedModules()
+		var turnedOff map[string]bool
+		m.blocked, turnedOff = s.blockedModules()
+		// Nothing but a socket of its family asks for rds. Debian builds it without
+		// that alias, and Ubuntu turns the alias off.
+		const rdsFamily = "net-pf-21"
+		if m.onDisk["rds"] && !m.blocked["rds"] {
+			m.blocked["rds"] = turnedOff[rdsFamily] || s.lacksAlias(dir, rdsFamily)
+		}
 	}
 	return m
+}
+
+// lacksAlias reports whether no module is known to answer to an alias.
+func (s system) lacksAlias(dir, alias string) bool {
+	found, prefix := false, []byte("alias "+alias+" ")
+	whole := s.eachLine(dir+"/modules.alias", func(line []byte) bool {
+		found = bytes.HasPrefix(line, prefix)
+		return !found
+	})
+	return whole && !found
 }
 
 // state is "" if it cannot be told.
@@ -70,8 +87,9 @@ func (m modules) state(name string) report.PartState {
 
 // blockedModules returns those whose "install" line, of modprobe.d(5), loads
 // nothing. A "blacklist" line is not enough: such a module is still loaded when
-// it is asked for by name, or needed by another.
-func (s system) blockedModules() map[string]bool {
+// it is asked for by name, or needed by another. It also returns the aliases that
+// are turned off.
+func (s system) blockedModules() (blocked, turnedOff map[string]bool) {
 	// Of files with one name, that in the first of these folders counts.
 	files := map[string]string{}
 	for _, dir := range []string{"etc", "run", "usr/local/lib", "usr/lib", "lib"} {
@@ -82,10 +100,13 @@ func (s system) blockedModules() map[string]bool {
 			}
 		}
 	}
-	blocked := map[string]bool{}
+	blocked, turnedOff = map[string]bool{}, map[string]bool{}
 	for _, file := range files {
 		for line := range strings.Lines(string(s.read(file))) {
 			words := strings.Fields(line)
+			if len(words) >= 3 && words[0] == "alias" && words[2] == "off" {
+				turnedOff[words[1]] = true
+			}
 			if len(words) < 3 || words[0] != "install" {
 				continue
 			}
@@ -94,5 +115,5 @@ func (s system) blockedModules() map[string]bool {
 			blocked[name] = (soFar || !seen) && (program == "false" || program == "true") && (len(words) == 3 || words[3][0] == '#')
 		}
 	}
-	return blocked
+	return blocked, turnedOff
 }

@@ -1,15 +1,18 @@
 package store
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sandgauge/sandgauge/internal/files/userfile"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/upstream"
 )
@@ -37,6 +40,25 @@ func TestWritersLoseNothing(t *testing.T) {
 	db, exists, err := Load(path)
 	if err != nil || !exists || len(db.Project("runc").Records) != len(seed.Project("runc").Records)+6 {
 		t.Fatal(err, exists, db.Project("runc").Records)
+	}
+}
+
+func TestWhatAKilledWriterLeftIsSwept(t *testing.T) {
+	dir := t.TempDir()
+	left, fresh, other := userfile.TempPrefix+rand.Text(), userfile.TempPrefix+rand.Text(), userfile.TempPrefix+"notes"
+	for _, name := range []string{left, fresh, other} {
+		os.WriteFile(filepath.Join(dir, name), nil, 0o644)
+		if name != fresh {
+			os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Now().Add(-time.Hour))
+		}
+	}
+	if err := Change(t.Context(), filepath.Join(dir, "db.json"), add("GO-1")); err != nil {
+		t.Fatal(err)
+	}
+	for name, stays := range map[string]bool{left: false, fresh: true, other: true} {
+		if _, err := os.Stat(filepath.Join(dir, name)); (err == nil) != stays {
+			t.Errorf("%s: %v", name, err)
+		}
 	}
 }
 

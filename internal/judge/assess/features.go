@@ -76,6 +76,8 @@ func (k *kernelView) feature(f catalog.Feature) report.Check {
 		return allOf(k.capable(f), k.entrance(f))
 	case f.ID == catalog.Tracing:
 		return allOf(k.privilegedNeighbour(), k.entrance(f))
+	case f.ID == catalog.KernelTLS:
+		return allOf(k.entrance(f), k.loadsTLS())
 	case f.ID == catalog.XFS:
 		return because(catalog.CauseGiven, k.xfs())
 	case f.ID == catalog.KVM:
@@ -84,12 +86,31 @@ func (k *kernelView) feature(f catalog.Feature) report.Check {
 		return allOf(k.nesting(), k.judged.Get(catalog.KVM))
 	case f.ID == catalog.TAP:
 		// Making an interface takes what configuring one does.
-		netfilter, _ := catalog.FeatureNamed("netfilter")
-		return allOf(k.device(wire.DeviceTUN, "/dev/net/tun"), k.capable(netfilter))
+		return allOf(k.device(wire.DeviceTUN, "/dev/net/tun"), k.configuresNetwork())
 	case len(f.Devices) > 0:
 		return because(catalog.CauseGiven, k.devices(f))
 	}
 	return k.entrance(f)
+}
+
+// configuresNetwork says whether the workload can have CAP_NET_ADMIN over a network.
+func (k *kernelView) configuresNetwork() report.Check {
+	netfilter, _ := catalog.FeatureNamed("netfilter")
+	return k.capable(netfilter)
+}
+
+// loadsTLS says whether the module is there, or could be fetched. TCP_ULP loads it
+// only for a caller with the host's CAP_NET_ADMIN (net/ipv4/tcp_ulp.c). With that of
+// any namespace, making a bond brings it in.
+func (k *kernelView) loadsTLS() report.Check {
+	if k.Linux.Part("TLS") != report.Loadable || k.Linux.Lacks("XFRM_ESPINTCP") == "" {
+		return open("")
+	}
+	c := k.configuresNetwork()
+	if c.Result == report.Closed {
+		return closed("the module tls is not loaded, and loading it takes CAP_NET_ADMIN")
+	}
+	return c
 }
 
 // throughVMM judges a guest, which reaches the host's kernel only by what its

@@ -33,6 +33,9 @@ func TestFeatures(t *testing.T) {
 	unread := process(func(p *evidence.Process) { p.Stacks, p.StacksUnread = nil, "run as root" })
 	vmm := func(h evidence.Handles) change { return process(func(p *evidence.Process) { p.Handles = &h }) }
 	mounts := func(table string) change { return process(func(p *evidence.Process) { p.MountInfo = []byte(table) }) }
+	tlsUnloaded := func(ev *evidence.Target) {
+		ev.Linux.Parts = map[report.PartState][]string{report.Loadable: {"TLS"}, report.NotBuilt: {"XFRM_ESPINTCP"}}
+	}
 	const overlay = "1 0 0:9 / / rw - overlay o rw,upperdir=/var/lib/u,workdir=/w\n"
 	node := func(name string) change {
 		return answers(catalog.DeviceStep("/dev/snd/*"), wire.Item{Name: name, Node: &wire.Node{Type: wire.Char}})
@@ -44,6 +47,9 @@ func TestFeatures(t *testing.T) {
 		{"io_uring turned off", container(onKernel(linux.IOURingDisabled, "2"), allowing("io_uring_setup")), "feature/io-uring=closed; feature/af-alg=closed"},
 		{"not built", container(onKernel(), withPart("CRYPTO_USER_API", report.NotBuilt), allowing("socket")), "feature/af-alg=closed; feature/sctp=open"},
 		{"loads on demand", container(onKernel(), withPart("CRYPTO_USER_API", report.Loadable), allowing("socket")), "feature/af-alg=open; feature/af-alg~on demand"},
+		{"tls unloaded", container(onKernel(), tlsUnloaded, allowing("setsockopt")), "feature/ktls=closed"},
+		{"tls within loading", container(onKernel(), tlsUnloaded, allowing("setsockopt"), holding(netAdmin)), "feature/ktls=open"},
+		{"tls loaded", container(onKernel(), withPart("TLS", report.Loaded), allowing("setsockopt")), "feature/ktls=open"},
 		{"refused by AppArmor", container(onKernel(), allowing("socket"), answers(catalog.FeaturesStep, wire.Item{Name: "alg", Items: []wire.Item{{Errno: "EACCES"}}})), "feature/af-alg=closed"},
 		{"capability", container(onKernel(), allowing("socket"), holding(netAdmin)), "feature/netfilter=open; feature/xfrm=open; feature/af-packet=closed"},
 		{"regained", container(onKernel(), allowing("socket"), regaining(netAdmin)), "feature/net-sched=open; feature/net-sched~set-user-ID"},

@@ -20,6 +20,7 @@ const (
 	PerfEvents     report.ID = "feature/perf-events"
 	Tracing        report.ID = "feature/ptrace"
 	Mounting       report.ID = "feature/mount"
+	KernelTLS      report.ID = "feature/ktls"
 	XFS            report.ID = "feature/xfs"
 	KVM            report.ID = "feature/kvm"
 	KVMNesting     report.ID = "feature/kvm-nested"
@@ -138,7 +139,7 @@ var Features = []Feature{
 		Parts: []string{"PACKET"}, Sockets: []string{"packet", "inet-packet"}, Ring: true, Capability: netRaw,
 	},
 	{
-		ID: "feature/ktls", Title: "kernel TLS", Why: "Any TCP socket can be given it, and it has had many flaws.",
+		ID: KernelTLS, Title: "kernel TLS", Why: "Any TCP socket can be given it, and it has had many flaws.",
 		Parts: []string{"TLS", "XFRM_ESPINTCP"}, Module: "tls", Ring: true,
 		Calls: []seccomp.Call{{Name: "setsockopt", Args: []seccomp.Arg{seccomp.Equals(1, 6), seccomp.Equals(2, 31)}}}, // SOL_TCP, TCP_ULP
 	},

@@ -36,7 +36,7 @@ func BenchmarkKernelShare(b *testing.B) {
 	judging := assess.Options{Advisories: db, AsOf: report.DateOf(time.Now())}
 
 	seed, _ := upstream.Seed()
-	seed.Engines = slices.DeleteFunc(seed.Engines, func(p *upstream.Project) bool { return p.Kind == upstream.OfEngine })
+	seed.Engines = slices.DeleteFunc(seed.Engines, func(p *upstream.Project) bool { return p.Kind == upstream.OfEngine && p.Name != "firejail" }) // a database needs one
 	advisories, _ := seed.Encode()
 	probe := func(steps ...wire.Step) func() {
 		file, _, _ := payload.Probe(runtime.GOARCH, wire.Plan{Deadline: 60, Steps: steps})
