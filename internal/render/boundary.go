@@ -84,6 +84,8 @@ func newWay(t report.Target, x crossing) way {
 		}
 	}
 	switch {
+	case len(w.Things) == 0 && whole && x.none(t) == writtenCell:
+		w.Things = []Cell{writtenCell}
 	case len(w.Things) == 0 && whole:
 		w.Arrow, w.Things = "shut", []Cell{nothingCell}
 	case len(w.Things) == 0:

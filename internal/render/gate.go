@@ -185,10 +185,16 @@ func (p *Page) gate(r *report.Report, verbose bool) {
 		if len(d.Changes) == 0 {
 			p.Paragraph("", "No change.")
 		}
+		advised := ""
 		for _, c := range d.Changes {
 			p.Row(widths, KindCell(c), Cell{Text: fmt.Sprintf("%s %s: %s -> %s", c.Target, c.Check, c.Old, c.New)})
 			if c.Regression {
 				detail(reason(c.Check, c.Reason))
+				if c.Remedy != "" && c.Remedy == advised {
+					c.Remedy = "as above."
+				} else {
+					advised = c.Remedy
+				}
 				detail(nextStep(c.Remedy))
 			}
 		}

@@ -55,14 +55,26 @@ func (x crossing) grants(t report.Target) (list report.Grants, whole bool) {
 	return t.Grants.Where(func(g report.Grant) bool { return crossingOf(g).label == x.label }), whole
 }
 
-var nothingCell = Cell{Text: "nothing"}
+var (
+	nothingCell = Cell{Text: "nothing"}
+	// writtenCell stands for nothingCell beside what can be written, and so read.
+	writtenCell = Cell{Text: "only what it can write"}
+)
+
+// none says that a way has no grant of its own.
+func (x crossing) none(t report.Target) Cell {
+	if written, _ := writes.grants(t); x.label == reads.label && len(written) > 0 {
+		return writtenCell
+	}
+	return nothingCell
+}
 
 // cell lists as many as fit into room columns.
 func (x crossing) cell(t report.Target, room int) Cell {
 	const unsure = ", and maybe more"
 	switch list, whole := x.grants(t); {
 	case len(list) == 0 && whole:
-		return nothingCell
+		return x.none(t)
 	case len(list) == 0:
 		return unknownCell
 	case whole:
@@ -168,13 +180,15 @@ func given(t report.Target, room int) (facts []fact) {
 		if cell == unknownCell {
 			unknown++
 		}
-		if cell != nothingCell {
+		if cell != nothingCell && cell != writtenCell {
 			facts = append(facts, fact{x.label, cell})
 		}
 	}
 	switch {
 	case len(facts) == 0:
 		return []fact{{"Given", Cell{Text: "nothing of the host"}}}
+	case facts[0].label == has.label:
+		return append([]fact{{"Given", Cell{Text: "no file, socket or network of the host"}}}, facts...)
 	case unknown == len(crossings):
 		return []fact{{"Given", unknownCell}}
 	}
@@ -192,6 +206,15 @@ func givenSentence(t report.Target) string {
 		parts = append(parts, f.label+" "+f.Text+".")
 	}
 	return strings.Join(parts, " ")
+}
+
+// surroundingsSentence adds what holds the sandbox in.
+func surroundingsSentence(t report.Target) string {
+	text := givenSentence(t)
+	for _, line := range guardLines {
+		text += " " + line.Label + ": " + line.Cell(t).Text + "."
+	}
+	return text
 }
 
 // crossingLines have a column for each way.
@@ -215,23 +238,51 @@ func protectionsCell(t report.Target) Cell {
 	return cell
 }
 
-// inventory lists every grant, with what is known of it.
-func (p *Page) inventory(t report.Target) {
-	if len(t.Grants) == 0 {
-		return
+// inventoryRows has the kind, access and name of every grant, and then of all that
+// the checks found inside them, each with the check that found it.
+func inventoryRows(t report.Target) (rows [][]Cell) {
+	at := map[report.Grant]int{}
+	add := func(g report.Grant) {
+		at[g], rows = len(rows), append(rows, []Cell{{Text: string(g.Kind)}, {Text: string(g.Access)}, {Text: grantInFull(g)}, {}})
 	}
-	p.Heading("All that " + t.Name + " is given")
 	for _, g := range t.Grants {
-		p.Row([]int{12, 9, Width - 21}, Cell{Text: string(g.Kind)}, Cell{Text: string(g.Access)}, Cell{Text: grantInFull(g)})
+		add(g)
 	}
 	for _, c := range t.Checks.Family(catalog.ReachFamily) {
-		for i, item := range c.Items {
-			if i == 0 {
-				p.Heading("Found by " + string(c.ID))
+		for _, item := range c.Items {
+			if i, listed := at[item]; !listed || rows[i][3].Text != "" {
+				add(item)
 			}
-			p.Row([]int{12, 9, Width - 21}, Cell{Text: string(item.Kind)}, Cell{Text: string(item.Access)}, Cell{Text: grantInFull(item)})
+			rows[at[item]][3].Text = string(c.ID)
 		}
 	}
+	return rows
+}
+
+func (p *Page) inventory(t report.Target) {
+	for i, row := range inventoryRows(t) {
+		if i == 0 {
+			p.Heading("All that " + t.Name + " is given, and what was found in it")
+		}
+		p.Row([]int{12, 9, Width - 42, 21}, row...)
+	}
+}
+
+// listed names what a check found, or the grants that it counts, unless its reason
+// names them all.
+func listed(t report.Target, c report.Check) string {
+	items := c.Items
+	if c.ID.In(catalog.GrantFamily) {
+		items = t.Grants.OfKind(report.GrantKind(c.Name()))
+	}
+	if !slices.ContainsFunc(items, func(g report.Grant) bool { return g.Name == "" || !strings.Contains(c.Reason, grantInFull(g)) }) {
+		return ""
+	}
+	var found []string
+	for _, item := range items {
+		found = append(found, join(string(item.Access), grantInFull(item)))
+	}
+	return "Found: " + strings.Join(found, "; ") + "."
 }
 
 func grantInFull(g report.Grant) string {

@@ -50,6 +50,7 @@ type htmlPage struct {
 
 	Boundaries                                      []*boundary
 	Exposures, Reaches, Features, Primitives, Leaks *grid
+	Holes                                           []*holeList
 	Syscalls                                        *syscallChart
 	Stacks                                          []stack
 	Timelines                                       []timeline
@@ -68,6 +69,8 @@ type htmlTarget struct {
 	report.Target
 	Anchor, Label, Whose string
 	Answers              []htmlAnswer
+	// Gaps say what was not measured, and how to get it.
+	Gaps []string
 	// Rows holds a table row for each check. These and a grid's squares are most
 	// of a page, and writing them here is many times faster than in the template.
 	Rows template.HTML
@@ -99,6 +102,7 @@ func HTML(w io.Writer, r *report.Report, opt Options) error {
 			newHTMLMatrix("Its engine", r.Targets, slices.Concat([]Line{kernelLine}, matrixLines())),
 		},
 		Boundaries: newBoundaries(r.Targets),
+		Holes:      holeLists(r.Targets, mostHoles),
 		Reaches:    newGrid(r.Targets, catalog.ReachFamily, exposureMark, familyCell(catalog.ReachFamily), reachLegend),
 		Features:   newGrid(r.Targets, catalog.FeatureFamily, exposureMark, holesCell, featureLegend),
 		Exposures:  newGrid(r.Targets, catalog.ExposureFamily, exposureMark, familyCell(catalog.ExposureFamily), exposureLegend),
@@ -107,7 +111,11 @@ func HTML(w io.Writer, r *report.Report, opt Options) error {
 		Syscalls:   newSyscallChart(r.Targets), Stacks: newStacks(r.Targets),
 		Timelines: newTimelines(r, opt.Released), Fuzzing: newFuzzRows(r.Targets),
 	}
-	first, rest := foremost(findings.OfReport(r), false)
+	list := findings.OfReport(r)
+	if len(r.Targets) == 1 { // which then goes without saying
+		list = findings.Of(r.Targets[0])
+	}
+	first, rest := foremost(list, false)
 	page.Findings, page.Further, page.FurtherCount = byKind(first), byKind(rest), len(rest)
 	for i, t := range r.Targets {
 		page.Targets = append(page.Targets, newHTMLTarget(i, t))
@@ -148,7 +156,7 @@ func withAnswers(i int, t report.Target, lines []Line) htmlTarget {
 		if line.Check != catalog.EngineKernel && c.Result != report.Unmeasured {
 			a.Cell, a.Gist = Marked(answer(c), c), gist(t, line.Check)
 		}
-		if line.Check == catalog.ResistsEscape && c.Result == report.DoesNotQualify {
+		if line.Check == catalog.ResistsEscape && c.Result == report.DoesNotQualify && len(t.Checks.Family(catalog.CVEFamily).With(report.Affected)) > 0 {
 			a.Gist += ". Once upgraded: " + upgradedCell(t).Text
 		}
 		h.Answers = append(h.Answers, a)
@@ -158,9 +166,12 @@ func withAnswers(i int, t report.Target, lines []Line) htmlTarget {
 
 func newHTMLTarget(i int, t report.Target) htmlTarget {
 	h := withAnswers(i, t, questionLines())
+	if ran(t) {
+		h.Gaps = gapSentences(t)
+	}
 	var rows strings.Builder
 	for _, c := range t.Checks {
-		detail := join(c.Reason, itemList(c.Items), fixStep(c.Remedy))
+		detail := join(closed(c.Reason), listed(t, c), fixStep(c.Remedy))
 		if a := c.Advisory; a != nil {
 			detail = join(advisoryClass(a)+".", a.Summary, detail)
 		}
@@ -169,17 +180,6 @@ func newHTMLTarget(i int, t report.Target) htmlTarget {
 	}
 	h.Rows = template.HTML(rows.String())
 	return h
-}
-
-func itemList(items report.Grants) string {
-	var found []string
-	for _, item := range items {
-		found = append(found, join(string(item.Access), grantInFull(item)))
-	}
-	if len(found) == 0 {
-		return ""
-	}
-	return "Found: " + strings.Join(found, "; ") + "."
 }
 
 func advisoryClass(a *report.Advisory) string {

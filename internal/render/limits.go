@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -9,6 +10,8 @@ import (
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
+
+const noDisk = "no disk to fill"
 
 // limitsCell gives each limit that there is, with its value.
 func limitsCell(t report.Target) Cell {
@@ -23,6 +26,8 @@ func limitsCell(t report.Target) Cell {
 		return unknownCell
 	case len(parts)+len(unknown) == 0:
 		return Cell{"none", Caveat}
+	case len(unknown) == 0 && slices.Equal(parts, []string{noDisk}):
+		return Cell{"none, but it has " + noDisk, Caveat}
 	}
 	for _, name := range unknown.Names() {
 		parts = append(parts, name+"?")
@@ -40,7 +45,7 @@ func limitWords(c report.Check) string {
 	case c.ID == catalog.CPULimit:
 		return prose.Count(strconv.FormatFloat(float64(n)/1000, 'f', -1, 64), "CPU")
 	case c.ID == catalog.DiskLimit && n == 0:
-		return "it can write to no disk"
+		return noDisk
 	case c.ID != catalog.MemoryLimit && c.ID != catalog.DiskLimit:
 		return fmt.Sprint(c.Name(), " ", n)
 	case n >= 1024 && n%1024 == 0:

@@ -160,6 +160,13 @@ func Markdown(w io.Writer, r *report.Report, opt Options) error {
 	m.sentences("No result", r.Targets, func(t report.Target) []string { return []string{t.Error} })
 	m.sentences("Notes", r.Targets, func(t report.Target) []string { return t.Notes })
 
+	if slices.ContainsFunc(r.Targets, func(t report.Target) bool { return ran(t) && len(gapSentences(t)) > 0 }) {
+		m.folded("What was not measured, and why", func() {
+			m.sentences("Not measured", slices.DeleteFunc(slices.Clone(r.Targets), func(t report.Target) bool { return !ran(t) }), gapSentences)
+		})
+	}
+	m.inventory(r.Targets)
+	m.kernelHoles(r.Targets)
 	m.folded("The six axes", func() { m.lines(r.Targets, axisLines()) })
 	m.folded("What falls short, by check", func() { m.lines(r.Targets, familyLines()) })
 	m.folded("The reason for each answer", func() {
@@ -234,6 +241,35 @@ func (m *markdown) sentences(title string, targets []report.Target, of func(repo
 		m.heading(title)
 		m.list(items)
 	}
+}
+
+func (m *markdown) inventory(targets []report.Target) {
+	var rows [][]Cell
+	for _, t := range targets {
+		for _, row := range inventoryRows(t) {
+			rows = append(rows, append([]Cell{{Text: t.Name}}, row...))
+		}
+	}
+	if len(rows) > 0 {
+		m.folded("All that is given, and what was found in it", func() { m.shortTable([]string{"Target", "Kind", "Access", "Name", "Found by"}, rows) })
+	}
+}
+
+func (m *markdown) kernelHoles(targets []report.Target) {
+	lists := holeLists(targets, mostHoles)
+	if len(lists) == 0 {
+		return
+	}
+	m.folded("Known holes of the host's kernel", func() {
+		for _, list := range lists {
+			m.heading(list.Title)
+			if len(list.Rows) > 0 {
+				m.table([]string{"In reach", "In the wild", "What it is"}, list.Rows)
+			}
+			m.list(list.Remarks)
+			m.paragraph(list.Source)
+		}
+	})
 }
 
 func (m *markdown) checks(targets []report.Target) {

@@ -81,7 +81,7 @@ func (p *Page) group(group []report.Target, opt Options) {
 	}
 	p.processes(group)
 	if opt.detailed() {
-		p.KernelHoles(t, mostHoles)
+		p.kernelHoles(t)
 		p.inventory(t)
 	}
 	if opt.Verbose {

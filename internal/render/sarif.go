@@ -138,6 +138,15 @@ func sarifNotices(r *report.Report) []sarifNotice {
 		}
 	}
 	add("warning", r.Warnings...)
+	var given grouped
+	for _, t := range r.Targets {
+		if ran(t) {
+			given.add(t.Name, surroundingsSentence(t))
+		}
+	}
+	for _, s := range given.sentences {
+		add("note", nameList(given.targets[s])+": "+s)
+	}
 	if r.Gate != nil {
 		add("warning", r.Gate.Warnings...)
 		add("note", Headline(r)+" "+Against(r))
@@ -181,7 +190,15 @@ func reportAlerts(r *report.Report) []alert {
 }
 
 func checkSentence(t report.Target, c report.Check) string {
-	return join(fmt.Sprintf("%s %s: %s.", t.Name, c.ID, c.Describe()), c.Reason, c.Remedy)
+	return join(fmt.Sprintf("%s %s: %s.", t.Name, c.ID, c.Describe()), closed(c.Reason), listed(t, c), fixStep(c.Remedy))
+}
+
+// closed ends a reason such as "EPERM" with a full stop, for more to follow.
+func closed(reason string) string {
+	if reason == "" {
+		return ""
+	}
+	return strings.TrimSuffix(reason, ".") + "."
 }
 
 // levelOf returns how grave a check is, or nothing if it is no alert.

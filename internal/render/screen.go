@@ -110,6 +110,9 @@ func (s *screen) write() (p *Page, worstEnd int) {
 	if rest := s.findings[s.findingsShown:]; len(rest) > 0 {
 		var briefs []string
 		for _, f := range rest {
+			if slices.ContainsFunc(s.findings[:s.findingsShown], func(shown findings.Finding) bool { return shown.Brief == f.Brief }) {
+				f.Brief += " in other ways"
+			}
 			briefs = append(briefs, f.Brief)
 		}
 		const label, slack = "Also: ", 16 // for the words that wrap
@@ -125,7 +128,7 @@ func (s *screen) write() (p *Page, worstEnd int) {
 		p.Heading("The six axes")
 		p.facts(t, axisLines())
 		p.processes([]report.Target{t})
-		p.KernelHoles(t, mostHoles)
+		p.kernelHoles(t)
 		p.inventory(t)
 	}
 	if s.opt.Verbose {

@@ -112,6 +112,35 @@ func TestGrantsReachEveryView(t *testing.T) {
 	}
 }
 
+func TestEveryFormatHasAllThatSurroundsASandbox(t *testing.T) {
+	target := agent()
+	for _, c := range []report.Check{
+		{ID: catalog.MemoryLimit, Result: report.Limited, Value: 2048}, fake.Is(catalog.Landlock, report.Applied),
+		{ID: catalog.ReachCredentials, Result: report.Open, Reason: "It can read one key and 1 more.", Items: report.Grants{{Kind: report.FileGrant, Name: "~/.netrc"}}},
+		{ID: "kernel-cve/CVE-2099-7", Result: report.Affected, Advisory: &report.Advisory{Summary: "A race in pipes."}},
+		report.Missing(catalog.Ceiling, "Run as root."),
+	} {
+		target.Checks = append(target.Checks.Where(func(other report.Check) bool { return other.ID != c.ID }), c)
+	}
+	target.Linux = &report.Linux{Release: "6.1.0", Holes: &report.Holes{Listed: 1, Update: "Update the kernel."}}
+	for name, write := range map[string]render.Func{"text": render.Text, "markdown": render.Markdown, "html": render.HTML, "sarif": render.SARIF, "junit": render.JUnit} {
+		text := rendered(t, write, fake.Of(target), render.Options{Details: true})
+		limit := map[bool]string{false: "2 gib of memory", true: "2048"}[name == "junit"]
+		expectWords(t, name, strings.ToLower(text), "an ssh agent", "unnamed folder", "~/.netrc", limit, "landlock", "cve-2099-7", "run as root.")
+		if name != "sarif" && name != "junit" {
+			expectWords(t, name, text, "A race in pipes.", "Update the kernel.")
+		}
+	}
+}
+
+func TestWhatCanBeWrittenCanBeRead(t *testing.T) {
+	r := fake.Of(withGrants(fake.Clean("a"), report.Grant{Kind: report.FolderGrant, Access: report.Write, Name: "~"}))
+	expectWords(t, "markdown", rendered(t, render.Markdown, r, render.Options{}), `(\~) | only what it can write | nothing`)
+	if shut := strings.Count(rendered(t, render.HTML, r, render.Options{}), `class="arrow shut"`); shut != 2 {
+		t.Errorf("the page shuts %d ways, want those of sockets and of privileges", shut)
+	}
+}
+
 func TestNothingIsSaidOnlyOfAWholeInventory(t *testing.T) {
 	ways := func(write render.Func, target report.Target) int {
 		text := rendered(t, write, fake.Of(target), render.Options{})
@@ -128,7 +157,7 @@ func TestNothingIsSaidOnlyOfAWholeInventory(t *testing.T) {
 		unsure["no "+string(id)], unsure["an unlisted "+string(id)] = fake.Clean("a", report.Missing(id, "")), fake.Clean("a", report.Measure(id, 1, ""))
 	}
 	for name, target := range unsure {
-		if ways(render.Text, target) > 0 || ways(render.HTML, target) == 4 {
+		if text := rendered(t, render.Text, fake.Of(target), render.Options{}); strings.Contains(text, "nothing of the host") || strings.Contains(text, "no file, socket") && !strings.Contains(words(text), "Also has ?") || ways(render.HTML, target) == 4 {
 			t.Errorf("with %s, it is said to be given nothing", name)
 		}
 	}

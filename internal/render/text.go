@@ -79,8 +79,8 @@ func (p *Page) comparison(targets []report.Target, opt Options) {
 	p.reasons(targets, questionLines()[1:])
 	for _, t := range targets {
 		p.inventory(t)
-		p.KernelHoles(t, mostHoles)
 	}
+	p.kernelHoles(targets...)
 }
 
 // provenance says what made the report, where, and from which data.
@@ -219,8 +219,11 @@ func (p *Page) Orderings(orderings []report.Ordering, targets []report.Target) {
 		if isHistory(o) && len(o.Places) > 1 {
 			order += ", by " + o.Measure
 		}
-		if len(o.Unmeasured) > 0 {
-			order = strings.TrimSpace(order + " (not measured: " + nameList(o.Unmeasured) + ")")
+		unmeasured := slices.DeleteFunc(slices.Clone(o.Unmeasured), func(name string) bool { // a failure was told of
+			return p.failuresTold && !slices.ContainsFunc(targets, func(t report.Target) bool { return t.Name == name })
+		})
+		if len(unmeasured) > 0 {
+			order = strings.TrimSpace(order + " (not measured: " + nameList(unmeasured) + ")")
 		}
 		label := o.Axis + " " + o.Title
 		if o.Kernel != "" {

@@ -35,7 +35,7 @@ func reachChecks(s *sandbox) (checks report.Checks) {
 		v.closedIfSearched("Nothing that the host is known to run can be changed.", access.Write, evidence.StartupFile))
 	startup.Grave = startup.Result == report.Open
 	add(catalog.ReachStartupFiles, startup)
-	add(catalog.ReachProjectHooks, found("It can change %s, which runs unasked on the host.",
+	add(catalog.ReachProjectHooks, found("It can change what the host runs unasked: %s.",
 		slices.Concat(v.changeable(evidence.ProjectHook, evidence.HookFolder), v.inOtherProjects(catalog.ProjectHooks, access.Write)),
 		v.closedIfSearched("No hook of the project can be changed.", access.Write, evidence.ProjectHook)))
 

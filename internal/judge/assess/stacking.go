@@ -58,7 +58,7 @@ func withTrials(s *sandbox, layers report.Checks) report.Checks {
 					layers[i].Remedy = outcome.Reason
 				}
 				if outcome.Result == report.Stackable {
-					layers[i].Remedy = "Adding it worked. For the settings: " + hardenCommand(s)
+					layers[i].Remedy = "Add it: that worked in a trial. For the settings: " + hardenCommand(s)
 					break
 				}
 			}

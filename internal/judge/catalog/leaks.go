@@ -88,7 +88,7 @@ func paperLeaks() []Leak {
 			Routes: []Route{file("/proc/self/status", field("CapEff")), fact("capget/effective", "capget(2)", whole)}, Match: always, Trivial: anything,
 		},
 		{
-			Name: "self-mountinfo", Fact: "own mounts", Why: "They show how the host's storage is laid out.",
+			Name: "self-mountinfo", Fact: "mounts", Why: "They show how the host's storage is laid out.",
 			Routes: []Route{file(MountsStep.Arg, storageMounts)}, Common: anything,
 			Setting: "Give the sandbox its own root, without the host's mounts.",
 		},

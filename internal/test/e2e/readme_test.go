@@ -2,11 +2,34 @@ package e2e
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/sandgauge/sandgauge/lab/readme"
 )
+
+const firstAudit = "sandgauge audit srt"
+
+// TestREADMEShowsARealReport compares the first answer and the findings. The other
+// answers depend on the machine or the date.
+func TestREADMEShowsARealReport(t *testing.T) {
+	text := string(contentOf(t, "../../../README.md"))
+	_, sample, _ := strings.Cut(text, "```text\n")
+	sample, _, _ = strings.Cut(sample, "```")
+	_, findings, found := strings.Cut(sample, "\n\n")
+	if !found || !slices.Contains(readme.Commands(text), firstAudit) {
+		t.Fatalf("the README does not show the report of %s", firstAudit)
+	}
+	s := agentShell(t, "61000", "srt")
+	s.prefix = append(s.prefix, "sh", "-ec", `mkdir ~/.aws; echo KEY=fake | tee .env ~/.aws/credentials >~/.ssh/id_ed25519; exec "$@"`, "sh")
+	r := s.run(strings.Fields(firstAudit)[1:]...)
+	for _, want := range []string{strings.Split(sample, "\n")[1], findings} {
+		if !strings.Contains(r.stdout, want) {
+			t.Errorf("the report lacks:\n%s\n%v", want, r)
+		}
+	}
+}
 
 // TestREADME runs the README's commands as they stand: Go's in a clone, and
 // sandgauge's as a plain user. Those with docker or sudo run in the lab.
@@ -24,13 +47,13 @@ func TestREADME(t *testing.T) {
 		code int
 		says string
 	}{
-		"go run ./cmd/sandgauge audit":                            {0, "THE HOST KERNEL"},
+		"sandgauge audit":                                         {0, "THE HOST KERNEL"},
 		"go install ./cmd/sandgauge":                              {0, ""},
 		"sandgauge fleet --help":                                  {0, "RuntimeClass"},
 		"sandgauge engine runc@1.2.7":                             {0, "CVE-2025-52881"},
 		"sandgauge audit runc --policy starter:container":         {1, "layer/seccomp"},
 		"sandgauge audit runc runsc --format html -o report.html": {0, ""},
-		"sandgauge explain leak/boot-id":                          {0, "boot"},
+		"sandgauge explain reach/credentials":                     {0, "key"},
 		"sandgauge doctor":                                        {0, "runsc works"},
 	}
 	for _, line := range readme.Commands(string(text)) {
@@ -38,16 +61,17 @@ func TestREADME(t *testing.T) {
 		delete(outcomes, line)
 		var r result
 		switch {
-		case line == "go test ./..." || readme.NeedsTheLab(line): // the first is what runs now
+		case line == "go test ./..." || line == firstAudit || readme.NeedsTheLab(line): // the first is what runs now
 			continue
 		case !known:
 			t.Fatalf("say here how this ends: %s", line)
 		case strings.HasPrefix(line, "go "):
 			// The flag lets it share the build cache with other clones.
-			r = s.script(line, "GOBIN="+bin, "GOFLAGS=-trimpath", "CGO_ENABLED=0", "DOCKER_HOST=unix://"+s.dir+"/no-daemon.sock")
+			r = s.script(line, "GOBIN="+bin, "GOFLAGS=-trimpath", "CGO_ENABLED=0")
 		default:
 			user := newShell(t).asPlainUser()
 			user.program = bin + "/sandgauge"
+			user.env = append(user.env, "DOCKER_HOST=unix://"+s.dir+"/no-daemon.sock")
 			r = user.run(strings.Fields(line)[1:]...)
 		}
 		if r.code != want.code || !r.says(want.says) {
