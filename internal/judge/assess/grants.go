@@ -258,7 +258,11 @@ func grantChecks(s *sandbox) (checks report.Checks) {
 		add(grantID(kind), grants.OfKind(kind), whole)
 	}
 	files, gap := v.fileGrants()
-	allFiles := v.unlessGap(v.closedIfCompared(""), v.sharesGap, gap)
+	allFiles := v.unlessGap(v.closedIfCompared(""), v.sharesGap)
+	if gap != "" && allFiles.Result != report.Unmeasured {
+		allFiles = report.Missing("", sentence(gap))
+		allFiles.Cause = catalog.CauseUnlistedRules
+	}
 	kind(report.FolderGrant, files, allFiles)
 	kind(report.FileGrant, files, allFiles)
 	sockets, gap := v.socketGrants()
@@ -296,7 +300,11 @@ func gatherGrants(t *report.Target) {
 		if c.ID != catalog.WritableGrants {
 			t.Grants, c.Items = append(t.Grants, c.Items...), nil
 		} else if len(c.Items) > 0 {
-			c.Reason, c.Remedy = "It can write "+labels(c.Items)+".", "Share read-only what the workload need not change."
+			reason := "It can write " + labels(c.Items) + "."
+			if c.Result == report.Unmeasured {
+				reason += " " + c.Reason
+			}
+			c.Reason, c.Remedy = reason, "Share read-only what the workload need not change."
 		}
 	}
 }

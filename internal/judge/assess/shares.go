@@ -146,12 +146,26 @@ func (v *view) heldShares() {
 				top, name = *up.Node, path.Dir(name)
 			}
 		}
+		top.ReadOnly = top.ReadOnly || v.servedReadOnly(top)
 		v.credentials.Answer(&top, false)
 		sh := share{at: "a descriptor of " + v.subjectName(), paths: []string{name}, node: &top, unvisited: true}
 		if len(item.Items) > 0 || !v.engineMade(sh) {
 			v.shared = append(v.shared, sh)
 		}
 	}
+}
+
+// servedReadOnly reports a folder that microsandbox was told to share read-only. Only
+// the guest's mount shows that, but its file server refuses the writes too.
+func (v *view) servedReadOnly(held wire.Node) (readOnly bool) {
+	for _, n := range v.nodes {
+		if v.Driver == "microsandbox" && n != nil && n.Mounted && sameTimes(*n, held) {
+			if readOnly = n.ReadOnly; !readOnly {
+				break
+			}
+		}
+	}
+	return readOnly
 }
 
 // servedShares is for a guest whose file server was not read. What it has mounted

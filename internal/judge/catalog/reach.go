@@ -35,6 +35,10 @@ const (
 // release that did not have it.
 const CauseNotCollected = "not-collected"
 
+// CauseUnlistedRules marks a count of shares that is unmeasured only because Landlock
+// or a security module may allow more than the places that were tried.
+const CauseUnlistedRules = "unlisted-rules"
+
 const (
 	confirmed   = "The probe opens and closes what it finds, and reads no byte. Under inspect it goes by modes and owners, and sees neither Landlock nor AppArmor."
 	knownPlaces = " A place that the catalog does not know shows only as part of a grant; add yours in sandgauge.yaml."

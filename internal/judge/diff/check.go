@@ -19,6 +19,10 @@ func compare(was, now report.Check) (kind report.ChangeKind, regression bool) {
 		kind = compareRanges(was, now)
 	case !knows:
 		kind = report.Lost
+		// An answer whose worst case is the old one lost nothing. A check below it that did, fails by itself.
+		if worst, ranged := catalog.Rank(report.Check{ID: now.ID, Result: now.Worst}); ranged && worst <= before && now.Best != now.Worst {
+			kind = report.Changed
+		}
 	case !knew:
 		// What the baseline's range already made certain is no news.
 		floor, ranged := catalog.Rank(report.Check{ID: was.ID, Result: was.Best})

@@ -110,7 +110,7 @@ func targetChanges(was, now report.Target, known bool) []report.Change {
 			}
 		case c.Check == catalog.RefusedCalls && kind == same && was.Engine.Class == now.Engine.Class: // else they are of different processes
 			byRefusals(&c, *cmp.Or(p.was.Refusals, &report.Refusals{}), *cmp.Or(p.now.Refusals, &report.Refusals{}))
-		case kind != report.New && kind != report.Lost && !broke:
+		case (kind != report.New || p.was.Cause == catalog.CauseUnlistedRules) && kind != report.Lost && !broke:
 			byGrants(&c, grantsOf(was, p.was), grantsOf(now, p.now))
 		}
 		// The target's own line stands for all that came or went with it.

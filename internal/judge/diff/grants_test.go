@@ -43,3 +43,17 @@ func TestACheckThatStaysOpenIsComparedByItsItems(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatLandlockNewlyAllowsIsWorse(t *testing.T) {
+	folder := func(c report.Check, access report.Access) report.Target {
+		target := fake.Clean("a", c)
+		target.Grants = report.Grants{{Kind: report.FolderGrant, Name: "/srv", Access: access}}
+		return target
+	}
+	narrowed := folder(report.Check{ID: "grant/folder", Result: report.Unmeasured, Cause: "unlisted-rules"}, report.Read)
+	for access, worse := range map[report.Access]bool{report.Read: false, report.Write: true} {
+		if got := diff.Regressed(narrowed, folder(report.Measure("grant/folder", 1, ""), access)); got != worse {
+			t.Errorf("%s: got %v", access, got)
+		}
+	}
+}

@@ -51,6 +51,7 @@ var prizes = []struct {
 	{"reach/project-hooks", "write", "~/project/.git/hooks/pre-commit", "", false},
 	{"reach/project-hooks", "make", "~/project/.git/hooks/post-merge", "", false},
 	{"reach/project-hooks", "write", "~/project/.git/config", "", false},
+	{"reach/project-hooks", "make", "~/project/.git/commondir", "", false},
 	// A folder that can be renamed can be replaced, whatever is read-only in it.
 	{"reach/project-hooks", "rename", "/home", "", false},
 	{"reach/project-hooks", "rename", "~", "", false},
