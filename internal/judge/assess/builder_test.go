@@ -115,7 +115,7 @@ func tight(engine string, class report.Class, role evidence.Role, changes []chan
 			PID: 10, Name: "main", Role: role, Namespaces: namespaces("2"), UIDMap: []evidence.IDRange{{Outside: 1000, Count: 1}},
 			Root:    &wire.Node{Type: wire.Dir, Dev: 2, Ino: 2},
 			Threads: []evidence.Thread{{TID: 10, Name: "main", UIDs: []uint32{1000, 1000, 1000, 1000}, Seccomp: 2, Filters: 1, NoNewPrivs: true, Label: "box (enforce)"}},
-			Stacks:  []seccomp.Stack{filter(seccomp.Allow, refuse, "read", "write", "socket")},
+			Stacks:  []seccomp.Stack{filter(seccomp.Allow, refuse, "read", "write", "socket", "connect")},
 			Pids:    evidence.CgroupLimit{Known: true, Cgroup: "/box", Max: 64},
 		}},
 		Guest: evidence.Readings{{Step: catalog.SurveyStep}, {Step: catalog.DevicesStep}},

@@ -89,8 +89,8 @@ func TestRunningSandboxAsAWhole(t *testing.T) {
 	replaced := func(ev *evidence.Target) { ev.Running.Replaced = new(true) }
 	check(t, []row{
 		{"what takes a probe", container(inspected), "primitive/bpf=unmeasured; leak/uptime=unmeasured; surface/devices=unmeasured; matrix/recon=unmeasured"},
-		{"two alike", second(), "surface/threads=2; surface/threads-filtered=2; surface/ceiling=3; layer/seccomp=applied; engine/kernel=host"},
-		{"two filters", second(filteredBy(filter(seccomp.Allow, refuse, "read", "getpid"))), "surface/ceiling=4"},
+		{"two alike", second(), "surface/threads=2; surface/threads-filtered=2; surface/ceiling=4; layer/seccomp=applied; engine/kernel=host"},
+		{"two filters", second(filteredBy(filter(seccomp.Allow, refuse, "read", "getpid"))), "surface/ceiling=5"},
 		{"one unfiltered", second(noFilter), "surface/threads-filtered=1; surface/ceiling=unbounded; layer/seccomp=off"},
 		{"one filter unread", second(unreadFilter), "surface/ceiling=unmeasured; layer/seccomp=unmeasured"},
 		{"an unfiltered helper", container(inspected, with("shim", evidence.Helper, noFilter)), "surface/threads=1; layer/seccomp=applied"},

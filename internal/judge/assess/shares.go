@@ -54,6 +54,7 @@ func mountTable(s *sandbox) []byte {
 
 // findShares fills in the shares, and says why they may not be all.
 func (v *view) findShares() (gap string) {
+	v.markReadOnlyShares()
 	v.heldShares()
 	table := mountinfo.Parse(mountTable(v.sandbox))
 	v.mounts = mountinfo.NewTree(table)
@@ -146,7 +147,6 @@ func (v *view) heldShares() {
 				top, name = *up.Node, path.Dir(name)
 			}
 		}
-		top.ReadOnly = top.ReadOnly || v.servedReadOnly(top)
 		v.credentials.Answer(&top, false)
 		sh := share{at: "a descriptor of " + v.subjectName(), paths: []string{name}, node: &top, unvisited: true}
 		if len(item.Items) > 0 || !v.engineMade(sh) {
@@ -155,17 +155,25 @@ func (v *view) heldShares() {
 	}
 }
 
-// servedReadOnly reports a folder that microsandbox was told to share read-only. Only
-// the guest's mount shows that, but its file server refuses the writes too.
-func (v *view) servedReadOnly(held wire.Node) (readOnly bool) {
-	for _, n := range v.nodes {
-		if v.Driver == "microsandbox" && n != nil && n.Mounted && sameTimes(*n, held) {
-			if readOnly = n.ReadOnly; !readOnly {
-				break
-			}
+// markReadOnlyShares notes the folders that microsandbox was told to share read-only.
+// Only the guest's mount shows that, but its file server refuses the writes too.
+func (v *view) markReadOnlyShares() {
+	if v.Driver != "microsandbox" || v.subject == nil {
+		return
+	}
+	vmm := *v.subject
+	v.subject, vmm.Held = &vmm, slices.Clone(vmm.Held)
+	for i, held := range vmm.Held {
+		mounted := func(readOnly bool) bool {
+			return slices.ContainsFunc(v.surveyed(wire.Dir), func(seen wire.Item) bool {
+				return seen.Node.Mounted && seen.Node.ReadOnly == readOnly && sameTimes(*seen.Node, *held.Node)
+			})
+		}
+		if held.Node != nil && mounted(true) && !mounted(false) {
+			node := *held.Node
+			node.ReadOnly, vmm.Held[i].Node = true, &node
 		}
 	}
-	return readOnly
 }
 
 // servedShares is for a guest whose file server was not read. What it has mounted

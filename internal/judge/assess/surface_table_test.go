@@ -61,7 +61,7 @@ func TestSurfaceTable(t *testing.T) {
 		{"a closed /dev", container(answers(catalog.DevStep, wire.Item{Errno: "EACCES"})), "surface/devices=unmeasured"},
 		{"ioctls", container(null(wire.Item{Name: "A", Errno: "ENOTTY"}, wire.Item{Name: "B", Errno: "EINVAL"}, wire.Item{Name: "C"})), "surface/ioctls=2"},
 		{"an untried ioctl", container(null(wire.Item{Name: "A"}, wire.Item{Name: "B", Untried: "no child"})), "surface/ioctls=1 to 2"},
-		{"a list of allowed calls", container(), "surface/ceiling=3"},
+		{"a list of allowed calls", container(), "surface/ceiling=4"},
 		{"a list of refused calls", container(filteredBy(filter(refuse, seccomp.Allow, "bpf"))), "surface/ceiling=unbounded"},
 		{"the guest's seccomp mode is its own", gVisor(guestFact("prctl/seccomp", "0")), "surface/threads-filtered=1; surface/threads-filtered~guest sees mode 0"},
 	})
@@ -76,7 +76,7 @@ func TestFootprintTable(t *testing.T) {
 		{"a quick audit", container(), "surface/syscalls-light=unmeasured"},
 		{
 			"counted", gVisor(counted(evidence.Phase{Name: wire.Light, Calls: calls, Helpers: calls})),
-			"surface/syscalls-light=2; surface/syscalls-light~allow 1 more; surface/syscalls-startup=unmeasured",
+			"surface/syscalls-light=2; surface/syscalls-light~allow 2 more; surface/syscalls-startup=unmeasured",
 		},
 		{"events were lost", gVisor(counted(evidence.Phase{Name: evidence.StartUp, Calls: calls, Lost: 1})), "surface/syscalls-startup=at least 2"},
 		{"no call was seen", gVisor(counted(evidence.Phase{Name: wire.Light})), "surface/syscalls-light=unmeasured"},
