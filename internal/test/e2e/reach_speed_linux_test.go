@@ -1,8 +1,8 @@
 package e2e
 
 import (
-	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -21,9 +21,9 @@ func BenchmarkSharedRoot(b *testing.B) {
 	ratio(b, s.audits(nothing...), s.audits(everything...))
 
 	// It is that of the largest process, which the probe could be.
-	kib, err := strconv.Atoi(h.asAlice().must("busybox time -f %M sandgauge audit " + strings.Join(everything, " ") + " 2>&1 >/dev/null | tail -1"))
-	if err != nil {
-		b.Fatal(err)
+	cmd := s.command(append([]string{"audit"}, everything...)...)
+	mustRun(b, cmd)
+	if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok {
+		b.ReportMetric(float64(usage.Maxrss<<10)/1e6, "peak-MB")
 	}
-	b.ReportMetric(float64(kib<<10)/1e6, "peak-MB")
 }
