@@ -24,6 +24,14 @@ type Driver interface {
 	Run(ctx context.Context, job *Job) error
 }
 
+// Sealed is a Driver whose sandbox can start while the host is still being read.
+type Sealed interface {
+	// IsSealed promises that Run passes on the job's Input, and that the sandbox
+	// shares no file or network with the host: what its launch makes there, the
+	// reading may or may not see.
+	IsSealed() bool
+}
+
 // Job is one launch.
 type Job struct {
 	// Dir is the launch's own folder. The caller removes it.

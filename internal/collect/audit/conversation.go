@@ -14,12 +14,11 @@ import (
 // holdStep opens every plan, so that the host can read the sandbox's processes.
 var holdStep = wire.Step{Op: wire.Hold}
 
-// converse completes the plan for a host, and returns what takes the probe's
+// converse sets the plan's deadline, and returns what takes the probe's
 // output. That adds each answer to the evidence, and tells the listener of each
 // hold, which it must release, and of the end.
-func (l *launch) converse(ctx context.Context, m Machine, listener func(wire.Step)) *wire.Decoder {
+func (l *launch) converse(ctx context.Context, listener func(wire.Step)) *wire.Decoder {
 	deadline, _ := ctx.Deadline()
-	askAbout(&l.plan, m.Landmarks, m.Readings)
 	l.plan.Deadline = int(max(time.Until(deadline), 0)/time.Second) + 1
 	return wire.NewDecoder(l.plan.Nonce, func(r wire.Record) {
 		// A sandbox can forge records, so only the first answer to a step of the plan counts.
@@ -32,6 +31,15 @@ func (l *launch) converse(ctx context.Context, m Machine, listener func(wire.Ste
 			listener(r.Step)
 		}
 	})
+}
+
+// planLine gives a plan to a probe that is attended only until it has one.
+func planLine(plan wire.Plan) []byte {
+	line, _ := json.Marshal(struct { // it holds only strings and numbers
+		wire.Plan
+		Attended bool `json:"attended"`
+	}{Plan: plan})
+	return append(line, '\n')
 }
 
 // release returns the line that ends a hold, given what the host has read of

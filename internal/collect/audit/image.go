@@ -87,7 +87,8 @@ func (l *launch) visit(ctx context.Context, v Visit) (err error) {
 
 	// A line that cannot be sent shows as output that does not come.
 	ended := false
-	decoder := l.converse(ctx, before, func(step wire.Step) {
+	askAbout(&l.plan, before.Landmarks, before.Readings)
+	decoder := l.converse(ctx, func(step wire.Step) {
 		if ended = step.Op == wire.End; ended {
 			return
 		}

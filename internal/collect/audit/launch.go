@@ -31,6 +31,8 @@ type launch struct {
 	dryRun func([]string)
 	// started, if set, is called when the launcher runs.
 	started func()
+	// sendPlan, if set, is called before that. The probe's file then holds no plan.
+	sendPlan func()
 	// answered, if set, is called while the sandbox shuts down, once all is read.
 	answered func()
 	// workload is nil for a launch that runs none, and counter for one that is
@@ -106,12 +108,21 @@ func (l *launch) run(ctx context.Context) {
 	}
 	l.evidence.Began, l.plan.HostPID = time.Now().UnixNano(), os.Getpid()
 	defer l.listenAbstract()()
-	machine, err := glanceAtMachine(catalog.HostSteps(), l.target.Places)
-	if err != nil {
+	ctx, abandon := context.WithCancel(ctx)
+	defer abandon()
+	readHost := sync.OnceValue(l.readHost)
+	if l.planFollows() {
+		l.sendPlan = func() {
+			if readHost() != nil {
+				abandon()
+				return
+			}
+			l.input <- planLine(l.plan)
+		}
+	} else if err := readHost(); err != nil {
 		l.evidence.Failure = &evidence.Failure{Cause: err.Error()}
 		return
 	}
-	machine.Fill(&l.evidence)
 	stopListening, err := l.prepareDials(ctx)
 	if err != nil {
 		l.evidence.Failure = &evidence.Failure{Cause: err.Error()}
@@ -124,7 +135,7 @@ func (l *launch) run(ctx context.Context) {
 		l.plan.Steps = append(l.plan.Steps, *l.workload)
 	}
 
-	decoder, began := l.converse(ctx, machine, l.listener), time.Now()
+	decoder, began := l.converse(ctx, l.listener), time.Now()
 	err = l.target.Driver.Run(ctx, &driver.Job{
 		Dir: dir, Probe: driver.Probe{Open: l.probe, OpenArch: l.probeFor, ProcessName: l.plan.ProcessName()},
 		Output: decoder, Input: l.input, Ready: l.ready, Done: l.done, Start: l.start, DryRun: l.dryRun,
@@ -135,7 +146,27 @@ func (l *launch) run(ctx context.Context) {
 		l.evidence.Notes, err = append(slices.Clip(l.evidence.Notes), left.Notice), left.Err
 	}
 	l.evidence.Failure = l.failure(ctx, err, decoder)
+	if err := readHost(); err != nil {
+		l.evidence.Failure = &evidence.Failure{Cause: err.Error()}
+	}
 	l.settleRemote(began)
+}
+
+// readHost takes the readings from before the probe's, and has the plan ask about them.
+func (l *launch) readHost() error {
+	m, err := glanceAtMachine(catalog.HostSteps(), l.target.Places)
+	if err == nil {
+		m.Fill(&l.evidence)
+		askAbout(&l.plan, m.Landmarks, m.Readings)
+	}
+	return err
+}
+
+// planFollows reports whether the host can be read while the sandbox starts. Not if
+// the launch is traced: taking in the plan would count as the engine's start-up.
+func (l *launch) planFollows() bool {
+	d, ok := l.target.Driver.(driver.Sealed)
+	return ok && d.IsSealed() && l.counter == nil && l.dryRun == nil
 }
 
 func (l *launch) start(cmd *exec.Cmd) error {
@@ -148,7 +179,13 @@ func (l *launch) start(cmd *exec.Cmd) error {
 	if err := start(cmd); err != nil {
 		return err
 	}
-	if l.launcher.Swap(int64(cmd.Process.Pid)) == 0 && l.started != nil {
+	if l.launcher.Swap(int64(cmd.Process.Pid)) != 0 {
+		return nil
+	}
+	if l.sendPlan != nil {
+		l.sendPlan()
+	}
+	if l.started != nil {
 		l.started()
 	}
 	return nil
@@ -167,7 +204,9 @@ func (l *launch) descends(t host.Task) bool {
 
 func (l *launch) probe(boot wire.Boot) (io.Reader, int64, error) {
 	plan := l.plan
-	plan.Boot = boot
+	if plan.Boot = boot; l.sendPlan != nil {
+		plan = wire.Plan{Attended: true}
+	}
 	return payload.Probe(runtime.GOARCH, plan)
 }
 

@@ -75,6 +75,9 @@ func (d Driver) Runtime(dir string, spec *specs.Spec) []string {
 	return append(argv, d.Flags...)
 }
 
+// IsSealed implements driver.Sealed.
+func (d Driver) IsSealed() bool { return len(d.Patches) == 0 && len(d.Flags) == 0 }
+
 // Run implements driver.Driver.
 func (d Driver) Run(ctx context.Context, job *driver.Job) error {
 	probe, err := job.Install("rootfs/probe", "")
