@@ -92,5 +92,8 @@ func TestAReportIsDatedByItsEngines(t *testing.T) {
 	d.saveContainer("box.json", "6.12.120", "")
 	d.run("engine runc@1.5.4 --format json -o runc.json"+then, 0)
 	d.run("report runc.json box.json --refresh"+then, 0, "The advisories for linux are of 2026-08-21, 126 days old")
+	if out := d.run("report both.json fresh-box.json", 0, "firecracker, linux"); strings.Count(out, "days old") != 1 {
+		t.Errorf("merged reports need one warning:\n%s", out)
+	}
 	d.run("engine qemu@11.1.3 linux@6.12.120"+then, 0, "The advisories for qemu, linux are up to 126 days old")
 }

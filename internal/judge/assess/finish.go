@@ -2,6 +2,7 @@ package assess
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
@@ -37,8 +38,10 @@ func Finish(r *report.Report) {
 	if r.Database == nil {
 		return
 	}
+	// Reports that were merged each had their own, and one says it all.
+	const advice = " Newer CVEs are not in this report: run sandgauge db update."
 	if old := dateAdvisories(r); old != "" {
-		r.Warnings = prose.Distinct(append(r.Warnings, old+" Newer CVEs are not in this report: run sandgauge db update."))
+		r.Warnings = prose.Distinct(append(slices.DeleteFunc(r.Warnings, func(w string) bool { return strings.HasSuffix(w, advice) }), old+advice))
 	}
 }
 
