@@ -76,8 +76,8 @@ func (p *Page) proof(proof report.Proof) {
 	if len(proof.Added) > 0 {
 		p.Paragraph("", "These were allowed only after a run had needed them, so runs differ, and more may be missing: "+strings.Join(proof.Added, ", ")+".")
 	}
-	if proof.PeakTasks == 0 {
-		p.Paragraph("", fmt.Sprintf("It ended too soon for its memory and tasks to be measured. A proposed limit is the least there is: %d MiB, or %d tasks.",
+	if proof.PeakMemory == 0 {
+		p.Paragraph("", fmt.Sprintf("It ended too soon for its memory and tasks to be measured. A proposed limit is the headroom alone: %d MiB, or about %d tasks.",
 			report.MemoryExtraMiB, report.TasksExtra))
 	} else {
 		p.Paragraph("", fmt.Sprintf("At its peak it had %d MiB and %s. A proposed limit is %d times that memory plus %d MiB, or %d times those tasks plus %d.",

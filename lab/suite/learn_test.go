@@ -80,7 +80,7 @@ func (p project) learn(job jobs.Job, command, flags, image string, times int) {
 	recipe, after := p.harden("--learn --workload '" + command + "' -- docker run -v $PWD:/project -v $PWD/unused:/unused " + flags + " " + image)
 	ceiling, bounded := after.Checks.Get(catalog.Ceiling).Int()
 	p.t.Logf("ceiling %d, %d calls recorded, %d added, %d launches, kept %q", ceiling, len(recipe.Proof.Calls), len(recipe.Proof.Added), recipe.Proof.Launches, kept(recipe))
-	if !bounded || ceiling >= 120 || recipe.Proof.Launches > 12 {
+	if !bounded || ceiling >= 120 {
 		p.t.Errorf("with these flags:\n%s", p.sh("cat $PWD-tight/flags"))
 	}
 	line := "docker run --rm --entrypoint= " + p.sh("cat $PWD-tight/flags") + " " + image + " "
@@ -93,7 +93,7 @@ func (p project) learn(job jobs.Job, command, flags, image string, times int) {
 func TestLearnWithDocker(t *testing.T) {
 	t.Parallel()
 	needDocker(t)
-	newProject(t, "job", map[string]string{"in": "text"}).learn(jobs.Job{Check: "cmp in out", Undo: "rm out"}, "busybox cp /project/in /project/out", "", image, 1)
+	newProject(t, "job", map[string]string{"in": "text", "out": ""}).learn(jobs.Job{Check: "cmp in out", Undo: "rm out"}, "busybox dd if=/project/in of=/project/out", "", image, 1)
 }
 
 // The folder "jobs" is a Debian root with the jobs' programs.

@@ -101,7 +101,9 @@ func (j *job) search(ctx context.Context, candidates tighten.Changes) (*search, 
 		why, _, err := j.try(ctx, "trying to "+summary(changes[len(s.accepted):]), changes)
 		return why, err
 	}
-	return s, s.divide(candidates, false)
+	err := s.divide(candidates, false)
+	j.allowForLeftovers(s)
+	return s, err
 }
 
 // spell prepares the target with the changes, and returns the result but for its

@@ -263,6 +263,14 @@ func TestEachSocketAndSecretIsTried(t *testing.T) {
 	}
 }
 
+func TestTheSettingsNeedNothingThatEarlierRunsLeft(t *testing.T) {
+	w := newWorkshop(t, "bwrap", "busybox")
+	w.sh("chown 7:7 .")
+	const job = "busybox sh -c 'echo done >/project/out'"
+	w.learn(w.bwrap("--cap-drop", "ALL", "--cap-add", "CAP_DAC_OVERRIDE"), job)
+	w.sh("rm out; bwrap " + w.read("flags") + " " + job)
+}
+
 // nthRun returns a workload that runs a command from its nth run on.
 func nthRun(n int, command string) string {
 	return fmt.Sprintf(`busybox sh -c 'echo >>/project/runs; n=$(wc -l </project/runs); [ $n -lt %d ] || %s'`, n, command)
@@ -331,6 +339,16 @@ func TestLearningAroundAnyLauncher(t *testing.T) {
 	_, after := w.learn([]string{"--", "unshare", "--net", "--pid", "--fork"}, "busybox true")
 	if ceiling, bounded := after.Checks.Get(catalog.Ceiling).Int(); !bounded || ceiling >= 120 || !strings.Contains(w.read("hardened.conf"), " unshare") {
 		t.Errorf("the ceiling is %d, with:\n%s", ceiling, w.read("hardened.conf"))
+	}
+}
+
+func TestLearningNamesTheKernelHolesThatItCloses(t *testing.T) {
+	w := newWorkshop(t, "busybox", "mount")
+	old := writeFile(t, w.unused+"/release", "6.12.1\n")
+	w.prefix = []string{"unshare", "--mount", "sh", "-ec", `mount --bind "$0" /proc/sys/kernel/osrelease; exec "$@"`, old}
+	r := w.run("harden", "--learn", "--workload", "busybox true", "--", "unshare", "--net", "--pid", "--fork")
+	if r.code != 0 || !r.says("Kernel holes put out of reach: CVE-") || !r.says("systemd-run ") {
+		t.Error(r)
 	}
 }
 
