@@ -34,6 +34,9 @@ func fixesFor(t report.Target, shares []tighten.Share) (changes tighten.Changes)
 			}
 		case catalog.ReachCredentials, catalog.ReachProjectSecrets, catalog.ReachSockets, catalog.ReachStartupFiles, catalog.ReachProjectHooks, catalog.ReachKernelFiles:
 			for _, g := range c.Items {
+				if c.ID == catalog.ReachProjectHooks && isProjectOrAbove(g, c.Items) {
+					continue // the work goes on there, and a hook that is a mount cannot be renamed
+				}
 				if path.IsAbs(g.At) {
 					fix := fixAt(c.ID, g.At, tighten.Innermost(shares, g.At))
 					if c.ID == catalog.ReachStartupFiles {
@@ -49,6 +52,14 @@ func fixesFor(t report.Target, shares []tighten.Share) (changes tighten.Changes)
 		}
 	}
 	return changes
+}
+
+// isProjectOrAbove reports whether a folder is listed because it leads to the
+// hooks, and is not itself within the project.
+func isProjectOrAbove(folder report.Grant, hooks report.Grants) bool {
+	return !strings.HasPrefix(folder.Name, "./") && slices.ContainsFunc(hooks, func(g report.Grant) bool {
+		return g.At != folder.At && tighten.Share{Path: folder.At}.Holds(g.At)
+	})
 }
 
 // fixAt returns the change for one path of a finding, which lies in the share.

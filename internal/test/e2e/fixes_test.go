@@ -46,3 +46,12 @@ func TestFixesCloseWhatIsWithinReach(t *testing.T) {
 		})
 	}
 }
+
+func TestFixingHooksLeavesTheProjectWritable(t *testing.T) {
+	w := newWorkshop(t, "bwrap", "busybox")
+	writeFile(t, w.project+"/.git/hooks/pre-commit", "")
+	w.sh("chmod 777 . .git .git/hooks")
+	targets := w.report(0, "harden", append([]string{"--save", w.saved}, w.bwrap("--unshare-all")...)...).Targets
+	expect(t, targets[1], "reach/project-hooks=closed")
+	w.sh("bwrap " + w.read("flags") + " busybox sh -c 'cd /project; touch new && ! touch .git/hooks/new && ! mv .git old'")
+}
