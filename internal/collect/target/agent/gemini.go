@@ -90,6 +90,9 @@ func ReadGemini(program, dir, system string) (*Gemini, error) {
 	case "0", "false":
 		g.Command = ""
 	}
+	if !slices.Contains([]string{"", "true", "docker", "podman", "runsc", "lxc", "sandbox-exec", "windows-native"}, g.Command) {
+		return nil, fmt.Errorf("tools.sandbox or GEMINI_SANDBOX names %q, which is no sandbox of Gemini CLI's; it takes true, docker, podman or runsc", g.Command)
+	}
 	if g.Command == "" && all.Security.ToolSandboxing || !slices.Contains([]string{"", "true", "docker", "podman", "runsc"}, g.Command) {
 		return nil, ErrOtherSandbox
 	}
