@@ -46,8 +46,8 @@ func auditCommand(a *app) *cobra.Command {
 A target is a built-in one, one named in sandgauge.yaml, or the sandbox as you
 have it: a compose file (FILE or FILE:SERVICE), a devcontainer.json, a pod's
 manifest, a coding agent (claude, codex, gemini, srt), or a running container
-(--like). With none, every engine found here is audited, beside the control:
-bare Linux namespaces.
+(--like). --here audits from inside. With none, every engine that is installed
+is audited, beside the control: bare Linux namespaces.
 
 After --, give the line with which you start a sandbox. {} stands for the
 probe's path on the host; without {}, the path is added at the end.`,
@@ -56,6 +56,7 @@ probe's path on the host; without {}, the path is added at the end.`,
   sandgauge audit .devcontainer/devcontainer.json
   sandgauge audit --like my-container
   sandgauge audit codex
+  sandgauge audit --here
   sandgauge audit runsc prod
   sandgauge audit qemu --kernel ./vmlinuz
   sandgauge audit -- bwrap --unshare-all --ro-bind {} /p --proc /proc /p
@@ -64,7 +65,11 @@ probe's path on the host; without {}, the path is added at the end.`,
 			if f.quick && f.workload != nil {
 				return errors.New("--quick runs no workload; leave it out to use --workload")
 			}
-			if len(args) == 0 && f.like == "" {
+			if f.here && (f.workload != nil || f.dial.Host) {
+				return errors.New("--workload and --dial-host need the sandbox's host, and so do not go with --here")
+			}
+			f.quick = f.quick || f.here
+			if len(args) == 0 && f.unnamed() {
 				defer a.hintNearby()
 			}
 			targets, err := a.selectTargets(cmd, &f.selection, args)

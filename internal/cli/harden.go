@@ -81,7 +81,7 @@ each workload many times against its real mounts.`,
   sandgauge harden --workload 'python3 -c "import pandas"' -- docker run IMAGE
   sandgauge harden --learn --workload 'npm test' --save tight -- docker run IMAGE`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if dash := cmd.ArgsLenAtDash(); dash > 0 || dash < 0 && (len(args) > 1 || len(args) == 0 && f.like == "") {
+			if dash := cmd.ArgsLenAtDash(); dash > 0 || dash < 0 && (len(args) > 1 || len(args) == 0 && f.unnamed()) {
 				return errors.New("name one target, or give one launch line after --")
 			}
 			if err := f.checkFlags(); err != nil {
@@ -109,6 +109,8 @@ each workload many times against its real mounts.`,
 
 func (f *hardenFlags) checkFlags() (err error) {
 	switch {
+	case f.here && (f.learn || len(f.workloads) > 0):
+		return errors.New("only its host can start a sandbox again, so --here takes neither --learn nor --workload")
 	case f.learn && len(f.workloads) == 0:
 		return errors.New("--learn needs the job to learn from; give it with --workload COMMAND")
 	case !f.learn: // the last one counts, as for any other flag
@@ -193,7 +195,7 @@ func (a *app) harden(ctx context.Context, f *hardenFlags, targets []audit.Target
 	if err := errors.Join(a.emit(&f.output, r), saveErr, failure); err != nil {
 		return err
 	}
-	if untried := judged[0].Checks.Family(catalog.LayerFamily).With(report.Off, report.Unmeasured); len(untried) > 0 && result.Sandbox == nil {
+	if untried := judged[0].Checks.Family(catalog.LayerFamily).With(report.Off, report.Unmeasured); len(untried) > 0 && result.Sandbox == nil && !f.here {
 		return fail(exitUnmeasured, fmt.Errorf("%s: no layer could be tried", judged[0].Name))
 	}
 	return nil

@@ -29,6 +29,7 @@ import (
 type selection struct {
 	configPath, name, kernel string
 	like                     string
+	here                     bool
 	timeout                  time.Duration
 	images                   target.Images
 	products                 target.Products
@@ -39,6 +40,7 @@ func (s *selection) bind(cmd *cobra.Command) {
 	s.bindMachine(cmd)
 	cmd.Flags().StringVar(&s.name, "name", "", "call the target of a launch line, a file or --like `NAME`")
 	cmd.Flags().StringVar(&s.like, "like", "", "audit a twin of the Docker or Podman `CONTAINER`")
+	cmd.Flags().BoolVar(&s.here, "here", false, "audit, from inside, the sandbox that this command runs in")
 	cmd.Flags().StringVar(&s.images.Image, "image", "", "start a container from `IMAGE`, not from an empty one")
 	cmd.Flags().StringVar(&s.images.Runtime, "runtime", "", "have docker or podman use the runtime `NAME`")
 	cmd.Flags().BoolVar(&s.images.Pull, "pull", false, "fetch an image that is not on this host")
@@ -56,6 +58,9 @@ func (s *selection) bind(cmd *cobra.Command) {
 	}
 }
 
+// unnamed reports whether no flag chooses a target.
+func (s *selection) unnamed() bool { return s.like == "" && !s.here }
+
 // bindMachine adds the flags that do not concern a launch line.
 func (s *selection) bindMachine(cmd *cobra.Command) {
 	flags := cmd.Flags()
@@ -66,7 +71,7 @@ func (s *selection) bindMachine(cmd *cobra.Command) {
 
 // request checks the flags, and reads sandgauge.yaml.
 func (a *app) request(cmd *cobra.Command, s *selection) (target.Request, error) {
-	req := target.Request{Context: cmd.Context(), Like: s.like, Name: s.name, Kernel: s.kernel, Timeout: s.timeout, Descriptors: command.Inherit()}
+	req := target.Request{Context: cmd.Context(), Like: s.like, Here: s.here, Name: s.name, Kernel: s.kernel, Timeout: s.timeout, Descriptors: command.Inherit()}
 	req.Images, req.Products, req.Notify = s.images, s.products, func(notice string) { a.warnf("%s", notice) }
 	for _, flag := range []string{"image", "runtime", "like"} {
 		if f := cmd.Flags().Lookup(flag); f != nil && f.Changed && !config.ValidWord(f.Value.String()) {
@@ -112,7 +117,7 @@ func (a *app) selectTargets(cmd *cobra.Command, s *selection, args []string) ([]
 		}
 	}
 	switch {
-	case s.name != "" && len(args) == 0 && s.like == "":
+	case s.name != "" && len(args) == 0 && s.unnamed():
 		return nil, errors.New("--name names a launch line, and there is none after --")
 	case s.name != "" && !config.ValidName(s.name):
 		return nil, errors.New("--name takes up to 63 letters, digits and _.+@-")

@@ -62,6 +62,8 @@ type Target struct {
 	StandIn bool
 	// Remote is set if a server chooses the machine that the sandbox runs on.
 	Remote *Remote
+	// Here is set for the sandbox in which sandgauge itself runs.
+	Here bool
 	// Dial counts only with Options.Dial.
 	Dial Dialing
 	// Places are the user's own, to be looked for beside the catalog's.
@@ -126,6 +128,7 @@ func one(ctx context.Context, t Target, opt Options) evidence.Target {
 	ctx, cancel := within(ctx, cmp.Or(t.Timeout, targetLimit))
 	defer cancel()
 
+	opt.Quick = opt.Quick || t.Here // tracing and stacking take the host
 	if !opt.Dial {
 		t.Dial = Dialing{}
 	}
@@ -138,6 +141,10 @@ func one(ctx context.Context, t Target, opt Options) evidence.Target {
 			return FromImage(ctx, t, d)
 		}
 		addBuilds := sync.OnceFunc(func() {
+			if t.Here {
+				seenFromInside(&l.evidence)
+				return
+			}
 			l.evidence.Engine = expected()
 			if seen := l.sandbox.Engine; len(l.sandbox.Members) > 0 && !sameEngine(seen, t.Engine) {
 				l.evidence.Engine = identify(ctx, seen, host.OnlyRootCanChange(seen.Path))

@@ -39,6 +39,9 @@ type Result struct {
 func Fix(ctx context.Context, t audit.Target, before evidence.Target, opt Options) (*Result, error) {
 	best, _ := assess.BestTrial(before)
 	judged := opt.Judge(before)
+	if t.Here {
+		return untriedFixes(judged), nil
+	}
 	j := newJob(t, before, opt)
 	j.base = changesOf(best.Layers)
 	if len(opt.Workloads) == 0 {

@@ -33,6 +33,8 @@ type Request struct {
 	Line []string
 	// Like is a container of which to audit a twin.
 	Like string
+	// Here asks for the sandbox in which sandgauge runs.
+	Here bool
 	// Name is what to call the line's target, or else the one target.
 	Name   string
 	Config config.Config
@@ -84,6 +86,9 @@ type choice struct {
 // Resolve returns the targets that were named, or, if none was, those found on
 // this machine. An error is one of usage.
 func Resolve(req Request) ([]audit.Target, error) {
+	if req.Here {
+		return req.here()
+	}
 	if len(req.Names) == 0 && len(req.Line) == 0 && req.Like == "" {
 		return Discover(req), nil
 	}

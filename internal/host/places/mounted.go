@@ -12,10 +12,13 @@ import (
 	"github.com/sandgauge/sandgauge/internal/text/mountinfo"
 )
 
-// Mounted is for a run inside a sandbox. It returns the host's secrets and start-up
+// renamed is for a run inside a sandbox. It returns the host's secrets and start-up
 // files that were mounted under other names, since the mount table keeps the path
 // that each mount has on the host's disk.
-func Mounted(own catalog.Places) (found []evidence.Landmark) {
+func renamed(own catalog.Places) (found []evidence.Landmark) {
+	if !own.Renamed {
+		return nil
+	}
 	table, _ := rawfile.Read("/proc/self/mountinfo", math.MaxInt)
 	all := catalog.With(own)
 	for _, m := range mountinfo.Parse(table) {

@@ -32,7 +32,7 @@ const (
 // Find returns the landmarks of this host, with the user's own places among them.
 func Find(own catalog.Places) []evidence.Landmark {
 	done := make(chan []evidence.Landmark, 1)
-	go func() { done <- find(catalog.With(own)) }()
+	go func() { done <- append(renamed(own), find(catalog.With(own))...) }()
 	select {
 	case found := <-done:
 		return found

@@ -46,7 +46,7 @@ func Target(ev evidence.Target, opt Options) report.Target {
 		badNewsOnly(s, withTrials(s, layers(s))),
 		opt.Advisories.Judge(s.Engine, opt.AsOf),
 	)
-	advise(checks, s)
+	advise(judgeHere(s, checks), s)
 
 	t := report.Target{
 		Name: ev.Name, Driver: ev.Driver, Launcher: ev.Launcher, Revision: ev.Revision, Settings: ev.Settings, StandIn: ev.StandIn, Launch: ev.Launch, Host: &ev.Host, Engine: s.Engine,

@@ -62,8 +62,9 @@ func notesOf(s *sandbox) []string {
 	if names := guestHostnames(s); len(names) > 1 {
 		notes = append(notes, "The sandbox gives different host names by different routes, which suggests a half-applied UTS namespace.")
 	}
-	// The kernel gives its first pid namespace this fixed number.
-	if ns := s.Self.Namespaces["pid"]; ns != "" && ns != "pid:[4026531836]" && s.Remote == nil && !s.inside {
+	if s.Inside != nil {
+		notes = append(notes, "Seen from inside, so what needs the host is unmeasured. "+likelyEngine(s.Inside))
+	} else if ns := s.Self.Namespaces["pid"]; ns != "" && ns != evidence.FirstNamespaces["pid"] && s.Remote == nil && !s.inside {
 		notes = append(notes, "sandgauge itself runs in a container, and that container is what this report calls the host.")
 	}
 	return notes

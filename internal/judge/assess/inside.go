@@ -7,7 +7,7 @@ import (
 
 // This file is for a sandgauge that inspects the sandbox in which it runs itself.
 
-const fromInside = "sandgauge runs inside the same sandbox, and cannot see the host from there. Inspect it from outside, or audit its launch line."
+const fromInside = "sandgauge runs inside the same sandbox, and cannot see the host from there. Inspect it from outside, or run sandgauge audit --here."
 
 // seenFromInside tells a process that is confined along with sandgauge from one that
 // is not confined at all. Launchers leave a filter or no_new_privs, and children inherit both.

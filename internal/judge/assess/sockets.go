@@ -19,7 +19,7 @@ func (v *view) connects(i wire.Item) (permitted, dead bool) {
 	switch {
 	case v.kernel == report.EngineKernel && v.Revision > 0:
 		return v.subject.PassesSockets && v.may(i.Node, access.Write), false
-	case len(i.Items) < 2 || !v.onHostKernel:
+	case len(i.Items) < 2 || !v.onHostKernel && v.Inside == nil:
 		return v.may(i.Node, access.Write) && (!v.socketsRefused() || v.hasRing()), false
 	}
 	datagram, stream := i.Items[0], i.Items[1]

@@ -16,6 +16,8 @@ import (
 type Places struct {
 	Credentials, ProjectSecrets, StartupFiles, ProjectHooks []Place
 	Sockets                                                 []SocketKind
+	// Renamed is set inside a sandbox, where a mount may show a place under another name.
+	Renamed bool
 }
 
 // OwnPlace describes a place that the user added.
