@@ -32,6 +32,7 @@ type description struct {
 		Secrets                                []any
 		NetworkDisabled                        bool
 	}
+	State           struct{ Status string }
 	HostConfig      json.RawMessage
 	NetworkSettings struct{ Networks map[string]any }
 
@@ -252,6 +253,9 @@ func (d *description) copyMounts(l *container.Line) {
 // defaults, which only the twin's own description can show.
 func (d *description) rest() map[string]any {
 	rest := map[string]any{"AppArmorProfile": d.AppArmorProfile}
+	if d.OCIRuntime == "" && d.State.Status == "created" && d.AppArmorProfile == "" { // Docker chooses one at the first start
+		delete(rest, "AppArmorProfile")
+	}
 	idle := regexp.MustCompile(noBearing)
 	for key, value := range d.keyed {
 		if _, copied := reflect.TypeFor[hostConfig]().FieldByName(key); !copied && sameAsFlag[key] == "" && !idle.MatchString(key) {
