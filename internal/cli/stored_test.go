@@ -23,13 +23,26 @@ import (
 // These open what users stored with an earlier release. A failure means that a
 // change needs a migration: the samples stay as they are.
 
-// sampleDay is when the first set was written.
+// sampleDay is when the sets were written.
 const sampleDay = " --as-of 2026-12-25"
 
 // storedSamples returns a desk that holds a copy of the first set.
 func storedSamples(t *testing.T) desk {
 	t.Helper()
-	from, _ := filepath.Abs("testdata/stored/1")
+	return storedSet(t, "1")
+}
+
+// eachSet runs a test on a copy of each set.
+func eachSet(t *testing.T, test func(t *testing.T, d desk)) {
+	t.Helper()
+	for _, set := range []string{"1", "2"} {
+		t.Run(set, func(t *testing.T) { test(t, storedSet(t, set)) })
+	}
+}
+
+func storedSet(t *testing.T, set string) desk {
+	t.Helper()
+	from, _ := filepath.Abs("testdata/stored/" + set)
 	d := newDesk(t)
 	if err := os.CopyFS(".", os.DirFS(from)); err != nil {
 		t.Fatal(err)
@@ -107,59 +120,64 @@ func TestLossIsNoticed(t *testing.T) {
 }
 
 func TestStoredReportsOpenWhole(t *testing.T) {
-	d := storedSamples(t)
-	for _, name := range []string{"report.json", "baseline.json", "inspect.json"} {
-		d.expectWhole(name, json.RawMessage(d.run("report --format json "+name, 0)))
-		for _, format := range formatNames() {
-			d.run("report "+name+" --output out --format "+format, 0)
+	eachSet(t, func(t *testing.T, d desk) {
+		hardened, _ := filepath.Glob("harden.json") // the first set has none
+		for _, name := range append(hardened, "report.json", "baseline.json", "inspect.json") {
+			d.expectWhole(name, json.RawMessage(d.run("report --format json "+name, 0)))
+			for _, format := range formatNames() {
+				d.run("report "+name+" --output out --format "+format, 0)
+			}
 		}
-	}
-	d.run("diff baseline.json baseline.json"+sampleDay, 0, "No change.")
+		d.run("diff baseline.json baseline.json"+sampleDay, 0, "No change.")
+	})
 }
 
 func TestStoredEvidenceOpensWhole(t *testing.T) {
-	d := storedSamples(t)
-	d.expectWhole("evidence.json", d.document("evidence.json").Evidence)
+	eachSet(t, func(t *testing.T, d desk) {
+		d.expectWhole("evidence.json", d.document("evidence.json").Evidence)
 
-	// It is still judged as it was. The database moves on, and the matrix with it.
-	d.run("report evidence.json --format json --output again.json"+sampleDay, 0)
-	again := d.document("again.json").Report
-	for i, target := range d.document("report.json").Report.Targets {
-		for _, family := range []string{"engine", "primitive", "surface", "exposure", "leak", "layer"} {
-			for _, was := range target.Checks.Family(report.Family(family)) {
-				if now := again.Targets[i].Checks.Get(was.ID); now.Result != was.Result || now.Value != was.Value {
-					t.Errorf("%s: %+v became %+v", target.Name, was, now)
+		// It is still judged as it was. The database moves on, and the matrix with it.
+		d.run("report evidence.json --format json --output again.json"+sampleDay, 0)
+		again := d.document("again.json").Report
+		for i, target := range d.document("report.json").Report.Targets {
+			for _, family := range []string{"engine", "primitive", "surface", "exposure", "leak", "layer", "reach", "grant", "limit", "protection"} {
+				for _, was := range target.Checks.Family(report.Family(family)) {
+					if now := again.Targets[i].Checks.Get(was.ID); now.Result != was.Result || now.Value != was.Value {
+						t.Errorf("%s: %+v became %+v", target.Name, was, now)
+					}
 				}
 			}
 		}
-	}
+	})
 }
 
 func TestStoredReadingsOpenWhole(t *testing.T) {
-	d := storedSamples(t)
-	readings, err := stored.LoadReadings("readings.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	d.expectWhole("readings.json", readings)
+	eachSet(t, func(t *testing.T, d desk) {
+		readings, err := stored.LoadReadings("readings.json")
+		if err != nil {
+			t.Fatal(err)
+		}
+		d.expectWhole("readings.json", readings)
+	})
 }
 
 func TestStoredPolicyGivesTheSameVerdict(t *testing.T) {
-	d := storedSamples(t)
-	d.run("check report.json --policy policy.yaml --baseline baseline.json --format json --output again.json"+sampleDay, exitGate)
-	verdicts := func(name string) (all []string) {
-		for _, r := range d.document(name).Report.Gate.Requirements {
-			all = append(all, fmt.Sprintln(r.Target, r.Check, r.Status, r.Origin, r.Line))
+	eachSet(t, func(t *testing.T, d desk) {
+		d.run("check report.json --policy policy.yaml --baseline baseline.json --format json --output again.json"+sampleDay, exitGate)
+		verdicts := func(name string) (all []string) {
+			for _, r := range d.document(name).Report.Gate.Requirements {
+				all = append(all, fmt.Sprintln(r.Target, r.Check, r.Status, r.Origin, r.Line))
+			}
+			return all
 		}
-		return all
-	}
-	// A pattern may come to match more checks.
-	now := verdicts("again.json")
-	for _, was := range verdicts("report.json") {
-		if !slices.Contains(now, was) {
-			t.Errorf("no longer: %s", was)
+		// A pattern may come to match more checks.
+		now := verdicts("again.json")
+		for _, was := range verdicts("report.json") {
+			if !slices.Contains(now, was) {
+				t.Errorf("no longer: %s", was)
+			}
 		}
-	}
+	})
 }
 
 func TestStoredConfigOpensWhole(t *testing.T) {
@@ -199,6 +217,52 @@ func TestStoredDatabaseOpensWhole(t *testing.T) {
 		d.run("engine crun@1.29 bubblewrap@0.8.1"+sampleDay, 0, "CVE-2026-99901", "SAMPLE-2")
 		if out := d.run("engine runc@1.1.5"+sampleDay, 0); strings.Contains(out, "CVE-2024-45310") {
 			t.Errorf("%s: the withdrawn advisory is back", file)
+		}
+		t.Setenv(variable, "")
+	}
+}
+
+func TestStoredPlacesAndEndpointsOpenWhole(t *testing.T) {
+	storedSet(t, "2")
+	c, _, err := config.Load("sandgauge.yaml", target.Drivers())
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []config.Target{
+		{Name: "agent", Driver: "compose", Files: []string{"/srv/app/compose.yaml"}, Service: "agent"},
+		{
+			Name: "tight", Dial: []string{"[::1]:9"},
+			Launch: strings.Fields("bwrap --unshare-all --cap-drop ALL --new-session --ro-bind {} /p --proc /proc --remount-ro /proc --remount-ro / /p"),
+		},
+		{Name: "dev", Driver: "devcontainer", Files: []string{"/srv/app/.devcontainer.json"}},
+		{Name: "twin", Driver: "docker", Like: "web"},
+		{Name: "coder", Driver: "codex", Flags: []string{"-P", ":workspace"}},
+	}
+	if diff := cmp.Diff(want, c.Targets); diff != "" {
+		t.Error(diff)
+	}
+	p := c.Places
+	got := slices.Concat(c.Dial, p.Credentials[0].Paths, p.ProjectSecrets[0].Paths, p.StartupFiles[0].Paths, p.ProjectHooks[0].Paths, p.Sockets[0].Paths, p.Sockets[1].Paths)
+	if strings.Join(got, " ") != "127.0.0.1:9 ~/.acme ./conf/secret.ini /etc/acme/start.d ./.acme/hooks /run/acme.sock @acme-keys" {
+		t.Error(got)
+	}
+}
+
+func TestStoredKernelAdvisoriesOpenWhole(t *testing.T) {
+	d := storedSet(t, "2")
+	db, err := upstream.Decode(d.read("db.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	d.expectWhole("db.json", db)
+	for variable, file := range map[string]string{databaseVariable: "db.json", advisoriesVariable: "advisories.yaml"} {
+		t.Setenv(variable, file)
+		d.run("report evidence.json --format json --output again.json"+sampleDay, 0)
+		was, now := d.document("report.json").Report.Targets[0].Checks, d.document("again.json").Report.Targets[0].Checks
+		for _, id := range []report.ID{"kernel-cve/CVE-2026-99902", "stack-cve/SAMPLE-3"} {
+			if got := now.Get(id).Result; got != was.Get(id).Result || got == report.Unmeasured {
+				t.Errorf("%s: %s is %s", file, id, got)
+			}
 		}
 		t.Setenv(variable, "")
 	}

@@ -1,0 +1,2 @@
+- {id: CVE-2026-99902, engine: linux, feature: keyring, syscall: splice, introduced: 4.14, fixed: [6.12.999, 7.9]}
+- {id: SAMPLE-3, engine: docker, class: Escape, disclosed: 2026-12-03, fixed: [99.0.0]}
