@@ -89,6 +89,7 @@ func (p project) audit(args string) audited {
 // expectLike compares the last audit with a container, and its process if pid is set.
 func (p project) expectLike(a audited, container, pid string) {
 	p.t.Helper()
+	another := pid != ""
 	if pid == "" {
 		pid = "$(" + p.tool + " inspect -f {{.State.Pid}} " + container + ")"
 	}
@@ -99,6 +100,10 @@ func (p project) expectLike(a audited, container, pid string) {
 	for _, theirs := range found.Checks {
 		ours := a.Checks.Get(theirs.ID)
 		if theirs.Result == report.Unmeasured || !theirs.ID.In("engine", "exposure", "layer", "limit", "reach") {
+			continue
+		}
+		// inspect gives the worst of all processes, and the first is another user's.
+		if another && strings.Contains(theirs.Reason, `its process "sh", though not for all`) {
 			continue
 		}
 		if compared++; ours.Result != theirs.Result || ours.Grave != theirs.Grave || theirs.ID.In("engine") && ours.Text() != theirs.Text() {

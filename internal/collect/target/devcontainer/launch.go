@@ -278,6 +278,9 @@ func (l *Launch) chooseUser(settings layer, image container.ImageConfig) {
 		}
 	}
 	if settings.RemoteUser != "" {
+		if cmp.Or(user, "root") != settings.RemoteUser {
+			line.Notes = append(line.Notes, "The probe ran as remoteUser. The container's own command runs as another user, who may reach more: sandgauge inspect shows that.")
+		}
 		user = settings.RemoteUser
 		line.Flags = slices.DeleteFunc(line.Flags, func(flag string) bool { return strings.HasPrefix(flag, "--user=") })
 		line.Set("user", user)
