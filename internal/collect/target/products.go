@@ -56,7 +56,7 @@ func (p Products) Check(targets []audit.Target) error {
 
 func setUpE2B(t *audit.Target, spec config.Target, req Request) error {
 	t.Remote, t.StandIn = &audit.Remote{OwnKernel: true}, true
-	t.Notes = append(t.Notes, "This driver has been tested with the real envd 0.6.13 inside Firecracker 1.14.1, but only with a stand-in for the control API and the proxy.")
+	t.Notes = append(t.Notes, "This driver has been tested with the real envd 0.6.13 inside Firecracker 1.14.1 and 1.16.1, but only with a stand-in for the control API and the proxy.")
 	return req.useProduct(t, spec, e2b.New)
 }
 
