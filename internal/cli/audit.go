@@ -80,7 +80,7 @@ probe's path on the host; without {}, the path is added at the end.`,
 				return err
 			}
 			if f.dial.addTo(targets); f.dryRun {
-				if f.gate.policy != nil || f.gate.baseline != nil {
+				if f.policy != nil || f.baseline != nil {
 					a.warnf("warning: --dry-run measures nothing, so the gate was not applied.")
 				}
 				return a.dryRun(cmd.Context(), targets, f.quick)

@@ -15,7 +15,8 @@ import (
 
 const (
 	// FirstScreen holds the answers and the worst findings, and WholeScreen all.
-	FirstScreen, WholeScreen = 24, 40
+	FirstScreen = 24
+	WholeScreen = 40
 	// worstFindings is how many no lesser one may push off the first screen.
 	worstFindings = 3
 	// mostHoles is how many of the kernel's the details list.

@@ -94,7 +94,7 @@ var plainAttempts = map[string]func() bool{
 	},
 	"ktls": func() bool { // only the module's own code asks for a connection
 		fd, _ := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
-		return unix.SetsockoptString(fd, unix.SOL_TCP, unix.TCP_ULP, "tls") == unix.ENOTCONN //nolint:errorlint // a bare errno
+		return unix.SetsockoptString(fd, unix.SOL_TCP, unix.TCP_ULP, "tls") == unix.ENOTCONN
 	},
 	"tap": func() bool {
 		fd, _ := unix.Open("/dev/net/tun", unix.O_RDWR, 0)

@@ -95,8 +95,8 @@ func TestAnExploitedHoleIsNeverDropped(t *testing.T) {
 	// The catalog comes after the records, and the order must not matter.
 	dir, r := t.TempDir(), newRig(t)
 	records, kev := filepath.Join(dir, "records.jsonl"), filepath.Join(dir, "kev.json")
-	os.WriteFile(records, []byte(cnaRecord(id)+cnaRecord(other)), 0o644)
-	os.WriteFile(kev, []byte(`{"catalogVersion":"1","vulnerabilities":[`+kevEntry(id)+`,{"cveID":"CVE-2026-1","vendorProject":"Apple","product":"Kernel","dateAdded":"2026-12-01"}]}`), 0o644)
+	_ = os.WriteFile(records, []byte(cnaRecord(id)+cnaRecord(other)), 0o644)
+	_ = os.WriteFile(kev, []byte(`{"catalogVersion":"1","vulnerabilities":[`+kevEntry(id)+`,{"cveID":"CVE-2026-1","vendorProject":"Apple","product":"Kernel","dateAdded":"2026-12-01"}]}`), 0o644)
 	if err := r.Paths(t.Context(), []string{records, kev}); err != nil || r.Read != 4 || r.Relevant != 2 {
 		t.Fatal(err, r.Read, r.Relevant)
 	}

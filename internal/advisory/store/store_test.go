@@ -47,9 +47,11 @@ func TestWhatAKilledWriterLeftIsSwept(t *testing.T) {
 	dir := t.TempDir()
 	left, fresh, other := userfile.TempPrefix+rand.Text(), userfile.TempPrefix+rand.Text(), userfile.TempPrefix+"notes"
 	for _, name := range []string{left, fresh, other} {
-		os.WriteFile(filepath.Join(dir, name), nil, 0o644)
+		if err := os.WriteFile(filepath.Join(dir, name), nil, 0o644); err != nil {
+			t.Fatal(err)
+		}
 		if name != fresh {
-			os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Now().Add(-time.Hour))
+			_ = os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Now().Add(-time.Hour))
 		}
 	}
 	if err := Change(t.Context(), filepath.Join(dir, "db.json"), add("GO-1")); err != nil {

@@ -75,7 +75,7 @@ func (t *trial) makeCgroup(changes tighten.Changes) (string, error) {
 	err = os.Mkdir(cgroup, 0o755)
 	set := func(file string, value int64) {
 		// A kernel that does not account for swap lacks its file.
-		if _, statErr := os.Stat(cgroup + "/" + file); err == nil && !(strings.Contains(file, "sw") && errors.Is(statErr, fs.ErrNotExist)) {
+		if _, statErr := os.Stat(cgroup + "/" + file); err == nil && (!strings.Contains(file, "sw") || !errors.Is(statErr, fs.ErrNotExist)) {
 			err = os.WriteFile(cgroup+"/"+file, fmt.Append(nil, value), 0o644)
 		}
 	}

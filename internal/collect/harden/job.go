@@ -138,7 +138,7 @@ func failureOf(seen evidence.Target) (string, error) {
 	if f := seen.Failure; f != nil && strings.Contains(f.Output, wrapper.Name) {
 		return "", errors.New(f.Output)
 	} else if f != nil {
-		return "the launch fails: " + f.Cause + saying(f.Output), nil
+		return "the launch fails: " + f.Cause + saying(f.Output), nil //nolint:nilerr // that is an answer, and no fault of ours
 	}
 	for _, r := range seen.Guest {
 		if r.Op != wire.Workload || len(r.Items) == 0 || r.Items[0].Untried == "" {

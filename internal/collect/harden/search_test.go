@@ -78,7 +78,9 @@ func TestAChanceFailureIsBlamedOnNoCandidate(t *testing.T) {
 
 func TestOnlyALimitOnMemoryIsBlamedForAKill(t *testing.T) {
 	for kind, blamed := range map[string]bool{tighten.NoNetwork: false, tighten.Memory: true} {
-		s := &search{try: func(tighten.Changes) (string, error) { return "the workload fails: signal: killed" + saying("half"), nil }}
+		s := &search{try: func(tighten.Changes) (string, error) {
+			return "the workload fails: signal: killed" + saying("half"), nil
+		}}
 		if err := s.divide(tighten.Changes{{Kind: kind}}, false); err != nil || len(s.rejected) != 1 || s.rejected[0].untried == blamed {
 			t.Errorf("%s: %+v, %v", kind, s.rejected, err)
 		}

@@ -35,7 +35,7 @@ func forFile(word string) (spec config.Target, found bool, err error) {
 	case err != nil && isPath:
 		return spec, true, fmt.Errorf("there is no file %s%s", path, hereInstead("."))
 	case err != nil:
-		return spec, false, nil
+		return spec, false, nil //nolint:nilerr // the word is no file's name
 	case st.IsDir():
 		return forFolder(path, part)
 	case !st.Mode().IsRegular():

@@ -38,16 +38,22 @@ func (d Driver) Run(ctx context.Context, job *driver.Job) error {
 	if err != nil {
 		return err
 	}
-	in, errIn := namedPipe(filepath.Join(job.Dir.Path, "bin/in"))
-	defer in.Close()
-	out, errOut := namedPipe(filepath.Join(job.Dir.Path, "bin/out"))
-	defer out.Close()
-	requests, client, errRequests := os.Pipe()
-	defer requests.Close()
-	defer client.Close()
-	if err := errors.Join(errIn, errOut, errRequests); err != nil {
+	in, err := namedPipe(filepath.Join(job.Dir.Path, "bin/in"))
+	if err != nil {
 		return err
 	}
+	defer in.Close()
+	out, err := namedPipe(filepath.Join(job.Dir.Path, "bin/out"))
+	if err != nil {
+		return err
+	}
+	defer out.Close()
+	requests, client, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer requests.Close()
+	defer client.Close()
 	if err := callBash(client, shellquote.Join(probe)+" <"+shellquote.Join(in.Name())+" >"+shellquote.Join(out.Name())); err != nil {
 		return err
 	}

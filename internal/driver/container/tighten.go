@@ -194,8 +194,9 @@ func (d Driver) apply(r *tighten.Request, changes tighten.Changes) (_ driver.Dri
 func (e edit) removedWords() []string {
 	words := tighten.Quote(e.removed)
 	for i, flag := range e.removed {
-		if variable, ok := strings.CutPrefix(flag, "--env="); ok && strings.Contains(variable, "=") {
-			words[i] = "--env=" + variable[:strings.Index(variable, "=")] + "=..."
+		variable, isEnv := strings.CutPrefix(flag, "--env=")
+		if name, _, hasValue := strings.Cut(variable, "="); isEnv && hasValue {
+			words[i] = "--env=" + name + "=..."
 		}
 	}
 	return words

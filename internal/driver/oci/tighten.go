@@ -57,8 +57,8 @@ func patchFor(spec specs.Spec, changes tighten.Changes, profile string) string {
 	patch := object{"process": process, "linux": linux}
 	namespaces, masked, readOnly, env := spec.Linux.Namespaces, spec.Linux.MaskedPaths, spec.Linux.ReadonlyPaths, spec.Process.Env
 	own := func(kind specs.LinuxNamespaceType) {
-		others := slices.DeleteFunc(slices.Clone(namespaces), func(ns specs.LinuxNamespace) bool { return ns.Type == kind })
-		namespaces = append(others, specs.LinuxNamespace{Type: kind})
+		namespaces = slices.DeleteFunc(slices.Clone(namespaces), func(ns specs.LinuxNamespace) bool { return ns.Type == kind })
+		namespaces = append(namespaces, specs.LinuxNamespace{Type: kind})
 		linux["namespaces"] = namespaces
 	}
 	mounts := slices.Clone(spec.Mounts)

@@ -54,8 +54,9 @@ const (
 	SELinuxType  = "container_t"
 	SELinuxLabel = "system_u:system_r:" + SELinuxType + ":s0"
 	// FirstSubID and SubIDs are the range that useradd gives the first user.
-	FirstSubID, SubIDs = 100000, 65536
-	Nobody             = 65534
+	FirstSubID = 100000
+	SubIDs     = 65536
+	Nobody     = 65534
 	// CPUPeriod is the microseconds over which a limit on processors is kept.
 	CPUPeriod = 100000
 	// ProfileName is what the pasted AppArmor profile is called. A trial's has a

@@ -47,6 +47,8 @@ type Proof struct {
 
 // The headroom of a learned limit: the peak times its factor, and its extra.
 const (
-	MemoryFactor, MemoryExtraMiB = 2, 64
-	TasksFactor, TasksExtra      = 4, 32
+	MemoryFactor   = 2
+	MemoryExtraMiB = 64
+	TasksFactor    = 4
+	TasksExtra     = 32
 )

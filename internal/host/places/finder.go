@@ -139,11 +139,12 @@ func (f *finder) step(dir spot, child string, links int) (spot, bool) {
 	if file.link == "" {
 		return f.at(name), file.node != nil
 	}
-	s, ok := dir, true
+	s := dir
 	if path.IsAbs(file.link) {
 		s = f.root
 	}
 	for next := range strings.SplitSeq(file.link, "/") {
+		var ok bool
 		if s, ok = f.step(s, next, links+1); !ok {
 			return spot{}, false
 		}

@@ -217,11 +217,12 @@ func (k *kernelView) capable(f catalog.Feature) report.Check {
 	fresh := k.newNamespace(flag, kind == "net")
 
 	direct := closed("it does not have " + name)
-	if k.held&bit != 0 {
+	switch {
+	case k.held&bit != 0:
 		direct = open("it holds " + name)
-	} else if k.attainable&bit != 0 {
+	case k.attainable&bit != 0:
 		direct = open("a set-user-ID program would give it " + name)
-	} else if k.subject == nil {
+	case k.subject == nil:
 		direct = unknown("whether it could regain " + name + " is not known. " + k.unseen())
 	}
 	// What it holds in a user namespace of its own does not count over the host's.

@@ -139,8 +139,8 @@ func (v *view) fileGrants() (grants report.Grants, gap string) {
 // unmasks reports whether a share is mounted on one of the sandbox's own mounts.
 func (v *view) unmasks(point string) bool {
 	m, _ := v.mounts.Holding(point)
-	_, _, onShare := v.shareOf(path.Dir(point))
-	_, _, hostRoot := v.shareOf("/")
+	_, onShare := v.shareOf(path.Dir(point))
+	_, hostRoot := v.shareOf("/")
 	return m.Point == point && point != "/" && hostRoot && !onShare
 }
 

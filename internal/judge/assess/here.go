@@ -73,7 +73,7 @@ func (v *view) sharesFromInside() {
 // ofHost reports whether a file that was found inside is shown to be the host's, or
 // matters whoever's it is.
 func (v *view) ofHost(l evidence.Landmark) bool {
-	_, paths, shared := v.shareOf(l.Path)
+	paths, shared := v.shareOf(l.Path)
 	m, _ := v.mounts.Holding(l.Path)
 	switch l.Kind {
 	case evidence.ProjectSecret, evidence.Unsearched:

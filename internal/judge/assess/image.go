@@ -30,7 +30,7 @@ func (v *view) imageSecrets() report.Grants {
 		if i < 0 || file.Node.Mounted || !v.may(file.Node, access.Read) {
 			continue
 		}
-		if _, _, shared := v.shareOf(file.Name); !shared {
+		if _, shared := v.shareOf(file.Name); !shared {
 			c.add(report.Read, evidence.Landmark{Path: file.Name, Name: patterns[i], What: secrets[patterns[i]] + " in its image"}, file)
 		}
 	}

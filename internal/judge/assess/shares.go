@@ -196,15 +196,15 @@ func (v *view) servedShares() (gap string) {
 	return cmp.Or(v.subject.SharesUnread, gap)
 }
 
-// shareOf returns the share that holds a path of the sandbox, and that path on the host.
-func (v *view) shareOf(name string) (sh share, paths []string, found bool) {
+// shareOf returns what a path of the sandbox is on the host, if it is in a share.
+func (v *view) shareOf(name string) (paths []string, found bool) {
 	m, _ := v.mounts.Holding(name)
 	i := slices.IndexFunc(v.shared, func(sh share) bool { return sh.at == m.Point })
 	if i < 0 {
-		return share{}, nil, false
+		return nil, false
 	}
 	for _, p := range v.shared[i].paths {
 		paths = append(paths, path.Join(p, strings.TrimPrefix(name, m.Point)))
 	}
-	return v.shared[i], paths, true
+	return paths, true
 }

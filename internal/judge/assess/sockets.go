@@ -119,7 +119,7 @@ func (v *view) socketGrants() (grants report.Grants, gap string) {
 	for _, i := range v.surveyed(wire.Socket) {
 		// Only an attempt shows that one which the host did not list is live. One that
 		// came with the launch is the launcher's, such as its proxy's.
-		_, paths, shared := v.shareOf(i.Name)
+		paths, shared := v.shareOf(i.Name)
 		if permitted, dead := v.connects(i); shared && !known[i.Name] && len(i.Items) > 0 && permitted && !dead && (v.Began == 0 || i.Node.Ctime < v.Began) {
 			add(evidence.Landmark{Path: append(paths, i.Name)[0]}, i.Name)
 		}

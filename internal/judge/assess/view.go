@@ -138,7 +138,7 @@ func sameTimes(seen, host wire.Node) bool {
 
 // couldBe tells apart the files that were made in one tick of the clock.
 func (v *view) couldBe(i wire.Item, l evidence.Landmark) bool {
-	if _, paths, _ := v.shareOf(i.Name); len(paths) > 0 && l.Node.Links <= 1 && i.Node.FS != wire.OverlayFS {
+	if paths, _ := v.shareOf(i.Name); len(paths) > 0 && l.Node.Links <= 1 && i.Node.FS != wire.OverlayFS {
 		return slices.Contains(paths, l.Path)
 	}
 	// What the host's kernel made for the sandbox is no file of the host under other numbers.

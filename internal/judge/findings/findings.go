@@ -123,7 +123,7 @@ func unfiltered(checks report.Checks) []Finding {
 func configuredLeaks(checks report.Checks) (list []Finding) {
 	hostNetwork := catalog.FallsShort(checks.Get(catalog.HostNetwork)) // is a finding already
 	configured := checks.Family(catalog.LeakFamily).With(report.Leak).Where(func(c report.Check) bool {
-		return (c.Cause == catalog.CauseConfiguration || c.Cause == catalog.CauseVMM) && !(hostNetwork && catalog.LeaksByNetwork(c.ID))
+		return (c.Cause == catalog.CauseConfiguration || c.Cause == catalog.CauseVMM) && (!hostNetwork || !catalog.LeaksByNetwork(c.ID))
 	})
 	for _, c := range configured {
 		if same := configured.Where(func(other report.Check) bool { return other.Remedy == c.Remedy }); same[0].ID == c.ID {

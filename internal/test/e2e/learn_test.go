@@ -76,9 +76,9 @@ func (w *workshop) runc(patches ...string) []string {
 	return []string{"box"}
 }
 
-func (w *workshop) sh(script string, args ...string) string {
+func (w *workshop) sh(script string) string {
 	w.t.Helper()
-	cmd := exec.Command("sh", append([]string{"-ec", script, "sh"}, args...)...)
+	cmd := exec.Command("sh", "-ec", script)
 	cmd.Dir, cmd.Env = w.project, w.env
 	out, err := cmd.CombinedOutput()
 	if err != nil {

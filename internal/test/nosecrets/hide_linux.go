@@ -25,8 +25,8 @@ func Hide() {
 		return
 	}
 	runtime.LockOSThread() // the namespace is this thread's, until exec makes it the only one
-	defer runtime.UnlockOSThread()
 	if unix.Unshare(unix.CLONE_NEWNS) != nil {
+		runtime.UnlockOSThread()
 		return
 	}
 	err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "")
