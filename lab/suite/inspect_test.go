@@ -52,6 +52,10 @@ func TestInspectDocker(t *testing.T) {
 		t.Errorf("the container is %q on %+v, want %s", kept.Container, kept.Engine, id)
 	}
 
+	if text := root.sh(t, "sandgauge inspect --show-names "+id[:9]); !strings.Contains(text, "kept") {
+		t.Errorf("the container's name is not shown:\n%s", text)
+	}
+
 	// A process that enters later is the daemon's child, not the init's.
 	root.sh(t, "docker exec -d --privileged kept /bin/sleep 3600")
 	root.inspect(t, id[:9])[0].expect(t, want{"exposure/dangerous-caps": "open", "layer/cap-drop": "off", "layer/seccomp": "unmeasured"})

@@ -100,7 +100,7 @@ func obstacle(kind string, m tighten.Method, before evidence.Target) (report.Res
 	wrapped := !slices.Contains(m.Takes, kind)
 	if l, ok := limits[kind]; ok && wrapped {
 		if _, _, err := cgroupParent(l.controller); err != nil {
-			return report.StackRedeploy, l.setting + " in the unit that starts it would add it. It was not tried: " + err.Error() + "."
+			return report.StackRedeploy, l.setting + " for systemd-run, or in its unit, would add it. It was not tried: " + err.Error() + "."
 		}
 	}
 	switch {

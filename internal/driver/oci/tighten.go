@@ -20,7 +20,7 @@ func (d Driver) Method(report.Engine) tighten.Method {
 	m := tighten.Method{Takes: tighten.Kinds, Apply: d.apply, Obstacles: map[string]tighten.Obstacle{}}
 	if os.Geteuid() != 0 {
 		for kind, setting := range map[string]string{tighten.Pids: "TasksMax=", tighten.Memory: "MemoryMax=", tighten.CPU: "CPUQuota="} {
-			m.Obstacles[kind] = tighten.Obstacle{Result: report.StackRedeploy, Reason: setting + " in the unit that starts it would add it. Trying a limit takes root."}
+			m.Obstacles[kind] = tighten.Obstacle{Result: report.StackRedeploy, Reason: setting + " for systemd-run, or in its unit, would add it. Trying a limit takes root."}
 		}
 	}
 	if spec, err := d.Spec(); err == nil { // else no launch works
