@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandgauge/sandgauge/lab/planted"
 )
 
@@ -31,7 +33,22 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, "These tests change the machine that they run on. Run them with: go run ./lab")
 		os.Exit(2)
 	}
+	if err := startTicking(); err != nil {
+		fmt.Fprintln(os.Stderr, "The clock does not tick, so a test that starts a guest may hang:", err)
+	}
 	os.Exit(m.Run())
+}
+
+// startTicking has the hardware clock interrupt the machine until the tests end.
+// Under QEMU 7.2, a machine that runs a guest can miss its timer's interrupt, and
+// then both stand still until another comes.
+func startTicking() error {
+	clock, err := unix.Open("/dev/rtc0", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	const perSecond = 2
+	return errors.Join(unix.IoctlSetInt(clock, unix.RTC_IRQP_SET, perSecond), unix.IoctlSetInt(clock, unix.RTC_PIE_ON, 0))
 }
 
 // user is who runs a command.

@@ -4,6 +4,7 @@ package suite
 
 import (
 	"cmp"
+	"debug/buildinfo"
 	_ "embed"
 	"encoding/json"
 	"fmt"
@@ -125,7 +126,15 @@ func TestRealArrakis(t *testing.T) {
 		root.harden(t, "--url "+address+" arrakis").expect(t, want{"layer/cap-drop": "stack-redeploy"})
 	})
 	t.Run("signals", func(t *testing.T) {
-		expectNothingLeft(t, "busybox wget -qO- "+address+"/v1/vms; ls /sys/class/net", "--api-socket", "--url", address, "arrakis")
+		args := auditArgs("--quick", "--url", address, "arrakis")
+		check := unchanged(t, "busybox wget -qO- "+address+"/v1/vms; ls /sys/class/net")
+		signalWhen(t, syscall.SIGINT, "--api-socket", args...)
+		check("Ctrl-C")
+		signalWhen(t, syscall.SIGKILL, "--api-socket", args...)
+		root.sandgauge(t, "audit", "--quick", "--", "true")
+		// A VMM whose client left before it answered is not listed. The server ends it after 20 s.
+		waitFor(t, "the VMM's end", func() bool { return len(running("--api-socket")) == 0 })
+		check("SIGKILL and another run")
 	})
 	t.Run("stand-in", func(t *testing.T) {
 		fake := standin.Arrakis(t)
@@ -287,15 +296,19 @@ func daytonaRunner(t *testing.T, dir string) standin.Backend {
 }
 
 func TestRealDaytonaRunner(t *testing.T) {
-	backend := daytonaRunner(t, needPrograms(t, "daytona"))
+	dir := needPrograms(t, "daytona")
 	api := standin.Daytona(t)
-	api.Use(backend)
+	api.Use(daytonaRunner(t, dir))
 	api.Start()
 	t.Setenv("DAYTONA_API_KEY", standin.Key)
 	daytona := []string{"--url", api.URL, "daytona"}
 	privileged := want{
 		"engine/name": "runc", "engine/version": versionOf(t, "docker exec runner runc"), "engine/kernel": "host", "surface/threads-filtered": 0,
 		"layer/cap-drop": "off", "exposure/privileged": "open", "matrix/escape": "does-not-qualify",
+	}
+	// The runner's runc is never run, and not every build records its version.
+	if build, err := buildinfo.ReadFile(dir + "/runc"); err == nil && !strings.Contains(fmt.Sprint(build.Main, build.Settings), privileged["engine/version"].(string)) {
+		privileged["engine/version"] = "unmeasured"
 	}
 
 	t.Run("audit", func(t *testing.T) {
