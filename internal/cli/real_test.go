@@ -46,6 +46,22 @@ func TestRealEvidenceIsJudgedAsInTheLab(t *testing.T) {
 			"engine/name=gvisor engine/version=20260817.0 engine/kernel=userspace surface/threads=13 surface/threads-filtered=13 " +
 				"surface/ceiling=unmeasured layer/cap-drop=applied layer/no-new-privs=applied layer/user-ns=off layer/pids-max=off",
 		},
+		"arrakis": {
+			"bpf io_uring_setup userfaultfd unprivileged_userns_clone keyctl_add_key perf_event_open ptrace_traceme mount_tmpfs clone3 " +
+				"dev_kvm dev_fuse dev_net_tun proc_sys_kernel_printk_w",
+			"cpuinfo-model kernel-version cpuid-brand",
+			"engine/name=cloud-hypervisor engine/version=44.0.0 engine/kernel=guest surface/threads=8 surface/threads-filtered=7 " +
+				"surface/ceiling=unbounded layer/seccomp=off layer/no-new-privs=off exposure/nested-kvm=open matrix/escape=with-caveats",
+		},
+		// Its workload is a plain user, who could become root.
+		"daytona": {
+			"io_uring_setup userfaultfd unprivileged_userns_clone keyctl_add_key ptrace_traceme mount_tmpfs clone3 dev_fuse",
+			"cpuinfo-model meminfo-total loadavg uptime kernel-version interrupts modules iomem dmi-product-name partitions diskstats " +
+				"disk-model disk-serial disk-size boot-id kernel-cmdline cpuid-brand virtio-serial host-paths",
+			"engine/name=runc engine/version=unmeasured engine/kernel=host surface/threads-filtered=0 surface/ceiling=unbounded " +
+				"layer/cap-drop=off exposure/privileged=open exposure/host-disk=open primitive/dev_kvm=denied exposure/nested-kvm=unmeasured " +
+				"matrix/escape=does-not-qualify",
+		},
 		"e2b": {
 			"io_uring_setup userfaultfd unprivileged_userns_clone keyctl_add_key ptrace_traceme mount_tmpfs clone3",
 			"kernel-version",

@@ -7,6 +7,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/judge/access"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
@@ -156,6 +157,8 @@ func nestedKVM(s *sandbox) report.Check {
 		}
 		if device.Untried != "" {
 			c = report.Missing("", sentence("/dev/kvm is there, and was not opened: "+short(device.Untried)))
+		} else if device.Node.ReadErrno == "EACCES" && viewOf(s).may(device.Node, access.Read) {
+			c = report.Missing("", "Only root may open /dev/kvm, and the workload could become root. Audit it as root.")
 		}
 	}
 	flag := s.Guest.Item(catalog.FactsStep, "cpuid/virtualization")
