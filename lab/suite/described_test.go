@@ -263,3 +263,28 @@ func TestLikePodman(t *testing.T) {
 		"--security-opt no-new-privileges -e LAB_TOKEN=fake -v ./shared:/shared:ro -v /anonymous --tmpfs /tmp --device /dev/fuse --entrypoint sleep " + image + " 3600")
 	p.expectLike(p.audit("podman --like twinned"), "twinned", "")
 }
+
+func TestDescribedTargetsUnderAGate(t *testing.T) {
+	t.Parallel()
+	needDocker(t)
+	p := newProject(t, "gated", map[string]string{
+		"keys/id":                         "fake",
+		"compose.yaml":                    "services: {app: {image: '" + image + "', network_mode: none, volumes: ['./keys:/keys:ro']}}",
+		".devcontainer/devcontainer.json": `{"image": "` + image + `", "runArgs": ["--network=none", "--cap-drop=NET_RAW"]}`,
+		"sandgauge.yaml": `targets:
+  service: {driver: compose, file: compose.yaml, service: app}
+  dev: {driver: devcontainer, file: .devcontainer/devcontainer.json}
+  twin: {driver: docker, like: gated}`,
+	})
+	create := "docker create --name gated --network none "
+	t.Cleanup(func() { p.sh("docker rm gated") })
+	audit := "sandgauge audit --quick --timeout " + patience.String() + " service dev twin "
+	p.sh(create + image + "; " + audit + "--format json -o /srv/gated.json")
+	p.sh("sed -i s/:ro// compose.yaml; sed -i s/cap-drop/cap-add/ .devcontainer/devcontainer.json; docker rm gated; " + create + "--ipc host " + image)
+	got := strings.Join(strings.Fields(p.sh(audit+"--baseline /srv/gated.json || echo exit $?")), " ")
+	for _, want := range []string{"WORSE service grant/folder", "WORSE dev grant/capability", "WORSE twin reach/host-ipc", "exit 1"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is not in: %s", want, got)
+		}
+	}
+}

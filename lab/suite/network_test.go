@@ -15,7 +15,7 @@ func TestDockerLimits(t *testing.T) {
 	defaultDocker(t).expect(t, want{"limit/memory": "unlimited", "limit/tasks": "unlimited", "limit/disk": "unlimited", "containment/resources": "does-not-qualify"})
 	dockerWithRunsc(t).expect(t, want{"limit/memory": "unlimited", "limit/disk": "unlimited", "containment/network": "qualifies"})
 
-	root.sh(t, "modprobe loop; truncate -s 64M /srv/volume; busybox mke2fs /srv/volume; mkdir /srv/own; mount -t ext4 -o loop /srv/volume /srv/own")
+	root.sh(t, "modprobe loop; truncate -s 64M /srv/volume; busybox mke2fs -F /srv/volume; mkdir /srv/own; mount -t ext4 -o loop /srv/volume /srv/own")
 	const flags = "--network none --read-only --tmpfs /tmp -v /srv/own:/work --memory 200m --pids-limit 90 --cpus 0.9 "
 	a := root.pasted(t, "docker run "+flags+image)
 	a.expect(t, want{"containment/resources": "qualifies", "containment/network": "qualifies"})
