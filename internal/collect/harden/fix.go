@@ -160,5 +160,9 @@ func (j *job) finish(ctx context.Context, changes tighten.Changes, left []reject
 	if f := r.Sandbox.Failure; f != nil {
 		return nil, errors.Join(ctx.Err(), errors.New("the result cannot be audited: "+f.Error()))
 	}
+	// A limit on tasks is set as a fix, and is no layer where the workload can lift it.
+	stillOff := assess.LayersToTry(*r.Sandbox)
+	r.Layers = slices.DeleteFunc(r.Layers, func(layer string) bool { return layer == tighten.Pids && slices.Contains(stillOff, layer) })
+	r.Recipe.Layers = r.Layers
 	return r, nil
 }
