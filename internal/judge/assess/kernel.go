@@ -61,7 +61,7 @@ func dateAdvisories(r *report.Report) (old string) {
 	subject := "The advisories for " + prose.Some(prose.Distinct(names), 3)
 	if !engines.IsZero() {
 		r.Database.Date = engines
-	} else if len(names) == 0 && slices.ContainsFunc(r.Targets, func(t report.Target) bool { return t.Error == "" }) {
+	} else if len(names) == 0 && (len(r.Targets) == 0 || slices.ContainsFunc(r.Targets, func(t report.Target) bool { return t.Error == "" })) {
 		subject = "The advisories"
 		note("", r.Database.Date)
 	}
