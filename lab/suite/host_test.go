@@ -47,8 +47,8 @@ func startTicking() error {
 	if err != nil {
 		return err
 	}
-	const perSecond = 2
-	return errors.Join(unix.IoctlSetInt(clock, unix.RTC_IRQP_SET, perSecond), unix.IoctlSetInt(clock, unix.RTC_PIE_ON, 0))
+	// Linux would make RTC_PIE_ON's ticks from that same timer.
+	return unix.IoctlSetInt(clock, unix.RTC_UIE_ON, 0)
 }
 
 // user is who runs a command.

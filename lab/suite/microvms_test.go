@@ -105,8 +105,8 @@ func TestRealJailerInspected(t *testing.T) {
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 	a := inspectOnly(t, "--id kept")
 	a.expectPublishedFilter(t)
-	a.expectNoGraveExposure(t)
 	a.expect(t, want{
+		"exposure/privileged": "closed", "exposure/host-root": "unmeasured", // only a probe sees a guest's files
 		"engine/version": versionOf(t, "firecracker"), "engine/kernel": "guest", "cadence/restart-due": 0, "layer/cap-drop": "applied", "layer/pids-max": "applied",
 	})
 }

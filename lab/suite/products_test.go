@@ -322,7 +322,12 @@ func TestRealDaytonaRunner(t *testing.T) {
 	t.Run("signals", func(t *testing.T) {
 		defer api.Expire()
 		expectDeleted(t, api, "86400", daytona...)
-		inspectOnly(t, "/usr/local/bin/daytona sleep").expect(t, want{"engine/kernel": "host", "exposure/privileged": "open", "matrix/escape": "does-not-qualify"})
+		daemon := running("/usr/local/bin/daytona sleep")
+		if len(daemon) == 0 {
+			t.Fatal("the killed audit's sandbox is gone")
+		}
+		// All that runs in a container is its workload, so this is a report of the runner.
+		root.inspect(t, fmt.Sprint(daemon[0].PID))[0].expect(t, want{"engine/kernel": "host", "exposure/privileged": "open", "matrix/escape": "does-not-qualify"})
 	})
 	t.Run("stand-in", func(t *testing.T) {
 		fake := standin.Daytona(t)
