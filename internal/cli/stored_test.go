@@ -120,7 +120,7 @@ func TestLossIsNoticed(t *testing.T) {
 }
 
 func TestStoredReportsOpenWhole(t *testing.T) {
-	eachSet(t, func(t *testing.T, d desk) {
+	eachSet(t, func(_ *testing.T, d desk) {
 		hardened, _ := filepath.Glob("harden.json") // the first set has none
 		for _, name := range append(hardened, "report.json", "baseline.json", "inspect.json") {
 			d.expectWhole(name, json.RawMessage(d.run("report --format json "+name, 0)))

@@ -14,8 +14,9 @@ import (
 // This file writes one target's report, for a reader who has one screen.
 
 const (
-	// FirstScreen holds the answers and the worst findings, and WholeScreen all.
+	// FirstScreen holds the answers and the worst findings.
 	FirstScreen = 24
+	// WholeScreen holds all.
 	WholeScreen = 40
 	// worstFindings is how many no lesser one may push off the first screen.
 	worstFindings = 3
