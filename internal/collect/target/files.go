@@ -85,7 +85,7 @@ func forFolder(dir, part string) (config.Target, bool, error) {
 // with a mistake gets the message of its own reader.
 func driverFor(path string, data []byte) string {
 	has := func(keys string) bool {
-		return regexp.MustCompile(`(?m)(^|[{,]\s*|^\s*")(` + keys + `)"?\s*:`).Match(plaintext.Clean(data))
+		return regexp.MustCompile(`(?m)(^|\r|[{,]\s*|^\s*")(` + keys + `)"?\s*:`).Match(plaintext.Clean(data))
 	}
 	switch name := filepath.Base(path); {
 	case strings.HasSuffix(name, "devcontainer.json"):

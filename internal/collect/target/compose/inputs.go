@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"github.com/compose-spec/compose-go/v2/types"
 
@@ -16,13 +17,46 @@ import (
 // Compose's loader opens files by itself, and reads them whatever their size. Each
 // is first read here, so that it has a limit and no output replaces it.
 
-// checkFile reads a compose file, and those that it includes or extends. A name
-// that holds a variable is not followed.
-func checkFile(path string, seen map[string]bool) error {
-	if seen[path] {
+// sources holds the files of a project by path, and what loading them would repeat.
+type sources struct {
+	files    map[string]*source
+	repeated int
+}
+
+type source struct {
+	size     int
+	includes []string
+	services map[string]sourceService
+	loaded   bool
+}
+
+// sourceService is a service's size as written, and the one that it extends.
+type sourceService struct {
+	size int
+	base serviceName
+}
+
+type serviceName struct{ file, name string }
+
+// checkFiles reads compose files, and those that they include or extend. A name that
+// holds a variable is not followed.
+func checkFiles(paths []string) error {
+	s := sources{files: map[string]*source{}}
+	for _, path := range paths {
+		if err := s.read(path); err != nil {
+			return err
+		}
+		if s.load(path); s.tooMuch() {
+			return fmt.Errorf("%s: it repeats more than the limit of %d MiB with extends or include", filepath.Base(path), yamlfile.MaxAliased>>20)
+		}
+	}
+	return nil
+}
+
+func (s *sources) read(path string) error {
+	if s.files[path] != nil {
 		return nil
 	}
-	seen[path] = true
 	data, err := userfile.Read(path, MaxSize)
 	if err != nil {
 		return err
@@ -31,57 +65,68 @@ func checkFile(path string, seen map[string]bool) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", filepath.Base(path), err)
 	}
+	f := &source{size: len(data), services: map[string]sourceService{}}
+	s.files[path] = f
+	beside := func(name string) string {
+		if filepath.IsAbs(name) {
+			return filepath.Clean(name)
+		}
+		return filepath.Join(filepath.Dir(path), name)
+	}
+	var others []string
 	for _, doc := range docs {
-		var file struct {
+		var written struct {
 			Include  []any
 			Services map[string]map[string]any
 		}
-		_ = doc.Decode(&file) // the loader names what is wrong
-		if extendsTooMuch(file.Services) {
-			return fmt.Errorf("%s: its services repeat more than the limit of %d MiB with extends", filepath.Base(path), yamlfile.MaxAliased>>20)
+		_ = doc.Decode(&written) // the loader names what is wrong
+		for _, name := range namesIn(written.Include) {
+			f.includes = append(f.includes, beside(name))
 		}
-		names := namesIn(file.Include)
-		for _, service := range file.Services {
-			if extends, ok := service["extends"].(map[string]any); ok {
-				names = append(names, namesIn(extends["file"])...)
+		for name, service := range written.Services {
+			base, extends := serviceName{file: path}, service["extends"]
+			if long, ok := extends.(map[string]any); ok {
+				if file, ok := long["file"].(string); ok {
+					base.file = beside(file)
+					others = append(others, base.file)
+				}
+				extends = long["service"]
 			}
+			base.name, _ = extends.(string)
+			f.services[name] = sourceService{len(fmt.Sprint(service)), base}
 		}
-		for _, name := range names {
-			if !filepath.IsAbs(name) {
-				name = filepath.Join(filepath.Dir(path), name)
-			}
-			if err := checkFile(name, seen); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
+	}
+	for _, other := range slices.Concat(f.includes, others) {
+		if err := s.read(other); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
 	}
 	return nil
 }
 
-// extendsTooMuch adds up what the loader would copy from one service of a file to
-// another. A circle is the loader's to name.
-func extendsTooMuch(services map[string]map[string]any) bool {
-	sizes, bases := map[string]int{}, map[string]string{}
-	for name, service := range services {
-		sizes[name] = len(fmt.Sprint(service))
-		base := service["extends"]
-		if long, ok := base.(map[string]any); ok && long["file"] == nil {
-			base = long["service"]
-		}
-		if base, ok := base.(string); ok {
-			bases[name] = base
+func (s *sources) tooMuch() bool { return s.repeated > yamlfile.MaxAliased }
+
+// load adds up what the loader would copy, from one service to another or from a file
+// that is included again. A circle is the loader's to name.
+func (s *sources) load(path string) {
+	f := s.files[path]
+	if f == nil {
+		return
+	} else if f.loaded {
+		s.repeated += f.size
+		return
+	}
+	f.loaded = true
+	for _, service := range f.services {
+		seen := map[serviceName]bool{}
+		for base := service.base; base.name != "" && s.files[base.file] != nil && !seen[base] && !s.tooMuch(); base = service.base {
+			seen[base], service = true, s.files[base.file].services[base.name]
+			s.repeated += service.size
 		}
 	}
-	copied := 0
-	for name := range bases {
-		for seen := map[string]bool{}; bases[name] != "" && !seen[name]; name = bases[name] {
-			seen[name] = true
-			if copied += sizes[bases[name]]; copied > yamlfile.MaxAliased {
-				return true
-			}
-		}
+	for _, included := range f.includes {
+		s.load(included)
 	}
-	return false
 }
 
 // namesIn returns the files of an include, in any of its forms.

@@ -108,11 +108,8 @@ func Load(ctx context.Context, o Options) (*Project, error) {
 	if err := userfile.Spare(options.EnvFiles...); err != nil {
 		return nil, err
 	}
-	seen := map[string]bool{}
-	for _, file := range options.ConfigPaths {
-		if err := checkFile(file, seen); err != nil {
-			return nil, err
-		}
+	if err := checkFiles(options.ConfigPaths); err != nil {
+		return nil, err
 	}
 	p := new(Project)
 	p.unset, err = guarded(func() (err error) { p.Project, err = options.LoadProject(ctx); return err })
