@@ -160,6 +160,18 @@ func (j *job) finish(ctx context.Context, changes tighten.Changes, left []reject
 	if f := r.Sandbox.Failure; f != nil {
 		return nil, errors.Join(ctx.Err(), errors.New("the result cannot be audited: "+f.Error()))
 	}
+	// A launcher may set a variable itself, beyond the reach of what is put around it.
+	remaining, kept := fixesFor(j.Judge(*r.Sandbox), j.method.Shares), tighten.Changes{}
+	for _, c := range changes {
+		if c.Kind == tighten.Unset && remaining.Has(c.Kind, c.Name) {
+			left = append(left, rejection{Change: c, why: "The launcher sets it again.", untried: true})
+		} else {
+			kept = append(kept, c)
+		}
+	}
+	if len(kept) < len(changes) {
+		return j.finish(ctx, kept, left)
+	}
 	// A limit on tasks is set as a fix, and is no layer where the workload can lift it.
 	stillOff := assess.LayersToTry(*r.Sandbox)
 	r.Layers = slices.DeleteFunc(r.Layers, func(layer string) bool { return layer == tighten.Pids && slices.Contains(stillOff, layer) })

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -26,6 +25,8 @@ type Driver struct {
 	Path string
 	// Flags go before the subcommand, as --settings does.
 	Flags []string
+	// sandbox holds what harden adds to the settings of that name.
+	sandbox map[string]any
 }
 
 // longestCommand is the most that the Bash tool waits.
@@ -78,14 +79,10 @@ func (d Driver) Run(ctx context.Context, job *driver.Job) error {
 			}
 		}
 	})
-	flags := d.Flags
-	if !slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(flag, "--settings") }) {
-		flags = append(slices.Clip(flags), `--settings={"disableAllHooks":true}`) // they would run on the host
-	}
 	served := *job
 	served.Output, served.Input = server, nil
 	err = process.Run(ctx, &served, process.Command{
-		Argv:  slices.Concat([]string{"env", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", d.Path}, flags, []string{"mcp", "serve"}),
+		Argv:  slices.Concat([]string{"env", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", d.Path}, d.flags(), []string{"mcp", "serve"}),
 		Probe: probe, Stdin: requests,
 	})
 	close(ended)

@@ -46,6 +46,31 @@ func (d Driver) apply(r *tighten.Request, changes tighten.Changes) (driver.Drive
 	if err := json.Unmarshal(plaintext.Clean(text), &settings); err != nil || settings == nil {
 		return nil, fmt.Errorf("%s is not a JSON object", d.Settings)
 	}
+	changed := Tighten(settings, changes)
+	const name = "srt-settings.json"
+	if text = []byte(tighten.CompactJSON(settings)); err != nil { // there was no file
+		changed = settings
+	}
+	r.Paste("srt", "Set these keys in "+filepath.Base(d.Settings)+":", tighten.CompactJSON(changed))
+	r.Save(name, string(text))
+	file, err := r.Write(name)
+	if err != nil {
+		return nil, err
+	}
+	// The last --settings counts.
+	start := slices.IndexFunc(d.Argv, func(word string) bool { return filepath.Base(word) == "srt" })
+	end := start + 1
+	for ; end < len(d.Argv) && strings.HasPrefix(d.Argv[end], "-") && d.Argv[end] != "--"; end++ {
+		if slices.Contains([]string{"-s", "--settings"}, d.Argv[end]) {
+			end++
+		}
+	}
+	d.Argv = slices.Insert(slices.Clone(d.Argv), min(end, len(d.Argv)), "--settings", file)
+	return d, nil
+}
+
+// Tighten makes the changes in srt's settings, and returns the keys that it set.
+func Tighten(settings map[string]any, changes tighten.Changes) map[string]any {
 	changed := object{}
 	section := func(of object, name string) object {
 		if _, ok := of[name].(object); !ok {
@@ -75,24 +100,5 @@ func (d Driver) apply(r *tighten.Request, changes tighten.Changes) (driver.Drive
 			}
 		}
 	}
-	const name = "srt-settings.json"
-	if text = []byte(tighten.CompactJSON(settings)); err != nil { // there was no file
-		changed = settings
-	}
-	r.Paste("srt", "Set these keys in "+filepath.Base(d.Settings)+":", tighten.CompactJSON(changed))
-	r.Save(name, string(text))
-	file, err := r.Write(name)
-	if err != nil {
-		return nil, err
-	}
-	// The last --settings counts.
-	start := slices.IndexFunc(d.Argv, func(word string) bool { return filepath.Base(word) == "srt" })
-	end := start + 1
-	for ; end < len(d.Argv) && strings.HasPrefix(d.Argv[end], "-") && d.Argv[end] != "--"; end++ {
-		if slices.Contains([]string{"-s", "--settings"}, d.Argv[end]) {
-			end++
-		}
-	}
-	d.Argv = slices.Insert(slices.Clone(d.Argv), min(end, len(d.Argv)), "--settings", file)
-	return d, nil
+	return changed
 }

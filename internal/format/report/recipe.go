@@ -15,7 +15,7 @@ type Recipe struct {
 // Snippet is text to paste.
 type Snippet struct {
 	// Kind is "shell", "flags", "remove", "replace", "oci-patch", "systemd",
-	// "command", "compose", "devcontainer", "pod-patch", "srt" or "codex".
+	// "command", "compose", "devcontainer", "pod-patch", "srt", "claude" or "codex".
 	Kind string `json:"kind"`
 	// Where says where it goes.
 	Where string `json:"where"`

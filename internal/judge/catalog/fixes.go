@@ -11,7 +11,16 @@ import (
 // fixes holds each finding's fix in the words of each launcher. One that is not
 // named for a check gets the check's own Remedy.
 var fixes = sync.OnceValue(func() []fix {
-	return slices.Concat(fileFixes(), namespaceFixes(), privilegeFixes(), callFixes(), limitFixes(), leakFixes())
+	all := slices.Concat(fileFixes(), namespaceFixes(), privilegeFixes(), callFixes(), limitFixes(), leakFixes())
+	// Claude Code has srt built in, and its settings under "sandbox".
+	asClaudes := strings.NewReplacer("srt's settings", ".claude/settings.json", "Start srt", "Start it",
+		"filesystem.", "sandbox.filesystem.", "network.", "sandbox.network.", "credentials.", "sandbox.credentials.")
+	for _, f := range all {
+		if f.words[srt] != "" {
+			f.words.with(asClaudes.Replace(f.words[srt]), claude)
+		}
+	}
+	return all
 })
 
 func of(ids ...report.ID) []report.ID { return ids }
@@ -219,7 +228,7 @@ func callFixes() []fix {
 			what = "CLONE_NEWUSER"
 			w = words{
 				bwrap: "Add --unshare-user --disable-userns.", firejail: "Add --restrict-namespaces.", systemdRun: "Add -p RestrictNamespaces=yes.",
-				srt: "Remove allowNestedUserNamespaces from srt's settings.",
+				srt: "Remove allowNestedUserNamespaces from srt's settings.", claude: noSetting,
 			}
 		case "clone3": // libc falls back to clone only on ENOSYS
 			what = "clone3 with ENOSYS"

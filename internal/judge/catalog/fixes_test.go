@@ -37,7 +37,7 @@ func TestNoLauncherGetsAnothersWords(t *testing.T) {
 		"--blacklist": "firejail", "srt's": "srt", "config.toml": "codex", "security_opt": "compose",
 	}
 	for _, id := range catalog.IDs("reach", "limit", "exposure", "layer", "primitive", "leak") {
-		for launcher := range strings.FieldsSeq("docker podman compose devcontainer kubernetes bwrap firejail systemd-run runc srt codex unknown") {
+		for launcher := range strings.FieldsSeq("docker podman compose devcontainer kubernetes bwrap firejail systemd-run runc srt claude codex unknown") {
 			fix := catalog.FixFor(id, launcher, report.Engine{})
 			if fix == "" || len(catalog.LauncherFix(id, launcher, report.Engine{})) > 150 {
 				t.Errorf("%s under %s: want a fix that fits two lines, got %q", id, launcher, fix)

@@ -22,6 +22,7 @@ const (
 	systemdRun   = "systemd-run"
 	ociConfig    = "config.json"
 	srt          = "srt"
+	claude       = "claude"
 	codex        = "codex"
 )
 

@@ -55,3 +55,25 @@ func TestFixingHooksLeavesTheProjectWritable(t *testing.T) {
 	expect(t, targets[1], "reach/project-hooks=closed")
 	w.sh("bwrap " + w.read("flags") + " busybox sh -c 'cd /project; touch new && ! touch .git/hooks/new && ! mv .git old'")
 }
+
+func TestFixesInClaudeCodesSettings(t *testing.T) {
+	t.Parallel()
+	alice := agents(t)
+	alice.must(`mkdir -p .claude; echo '{"sandbox": {"enabled": true}}' >.claude/settings.json`)
+	targets := alice.run("DB_PASS="+fakeSecret+" sandgauge harden claude --format json --save /tmp/tight").report(t, 0).Targets
+	expectVerdicts(t, targets[0], "reach/credentials=open reach/project-secrets=open reach/environment=open")
+	const closed = "reach/credentials=closed reach/project-secrets=closed reach/environment=closed reach/project-hooks=closed"
+	expectVerdicts(t, targets[1], closed)
+	alice.must("cp /tmp/tight/claude-settings.json .claude/settings.local.json")
+	expectVerdicts(t, alice.audit("claude"), closed)
+}
+
+func TestAVariableThatTheLauncherSetsIsNotClaimedAsGone(t *testing.T) {
+	t.Parallel()
+	alice := newPlantedHost(t).asAlice()
+	alice.must(`printf '#!/bin/sh\nOWN_TOKEN=fake exec bwrap --unshare-all --ro-bind "$1" /p /p\n' >/tmp/launch; chmod +x /tmp/launch`)
+	recipe := alice.run("DB_PASS="+fakeSecret+" sandgauge harden --format json -- /tmp/launch").report(t, 0).Targets[0].Recipe
+	if settings := asJSON(recipe.Snippets); !strings.Contains(settings, "DB_PASS") || strings.Contains(settings, "OWN_TOKEN") || !strings.Contains(asJSON(recipe.Changes), "sets it again") {
+		t.Error(asJSON(recipe))
+	}
+}

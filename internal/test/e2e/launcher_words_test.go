@@ -41,13 +41,20 @@ func TestAnAgentsFixesWork(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct{ line, file, before, after, words string }{
 		{
-			"srt --", ".srt-settings.json", srtSettings(`"denyRead": [], "allowWrite": ["."]`),
+			"-- srt --", ".srt-settings.json", srtSettings(`"denyRead": [], "allowWrite": ["."]`),
 			`{"network": {"allowedDomains": [], "deniedDomains": []}, "credentials": {"envVars": [{"name": "DB_PASS", "mode": "deny"}]},
 			  "filesystem": {"denyRead": ["~", ".env"], "allowRead": ["."], "allowWrite": ["."], "denyWrite": [".envrc", ".git"]}}`,
 			"filesystem.denyRead filesystem.allowRead filesystem.denyWrite credentials.envVars",
 		},
 		{
-			"codex sandbox --", ".codex/config.toml", `default_permissions = ":workspace"`,
+			"claude", "project/.claude/settings.json", `{"sandbox": {"enabled": true}}`,
+			`{"sandbox": {"enabled": true,
+			  "credentials": {"envVars": [{"name": "DB_PASS", "mode": "deny"}, {"name": "CLAUDE_CODE_MESSAGING_TOKEN", "mode": "deny"}]},
+			  "filesystem": {"denyRead": ["~", ".env"], "allowRead": ["."], "denyWrite": [".envrc", ".git"]}}}`,
+			"sandbox.filesystem.denyRead sandbox.filesystem.allowRead sandbox.filesystem.denyWrite sandbox.credentials.envVars",
+		},
+		{
+			"-- codex sandbox --", ".codex/config.toml", `default_permissions = ":workspace"`,
 			`default_permissions = "mine"
 			shell_environment_policy.exclude = ["DB_PASS"]
 			[permissions.mine]
@@ -61,8 +68,8 @@ func TestAnAgentsFixesWork(t *testing.T) {
 		t.Run(tc.line, func(t *testing.T) {
 			t.Parallel()
 			alice := agents(t)
-			alice.must("echo '# harmless' >.envrc")
-			audit := "DB_PASS=" + fakeSecret + " sandgauge audit --quick --format json --policy starter:agent -- " + tc.line
+			alice.must("echo '# harmless' >.envrc; mkdir -p .claude")
+			audit := "DB_PASS=" + fakeSecret + " sandgauge audit --quick --format json --policy starter:agent " + tc.line
 			alice.write(aliceHome+"/"+tc.file, tc.before)
 			before := alice.run(audit).report(t, 1).Targets[0]
 			expectVerdicts(t, before, "reach/credentials=open reach/project-secrets=open reach/environment=open reach/project-hooks=open")

@@ -25,8 +25,8 @@ import (
 // ~/.gemini and the temporary folder.
 const geminiKnown = "0.72"
 
-// Gemini is the container that Gemini CLI would start. It starts one only after a
-// login, so it is rebuilt from the settings.
+// Gemini is the container that Gemini CLI would start. It runs no command there
+// without a model, so it is rebuilt from the settings.
 type Gemini struct {
 	// Command is docker, podman or runsc, "true" for whichever is installed, or empty
 	// if commands run in no sandbox.
@@ -197,7 +197,8 @@ func (g *Gemini) Launch(l *container.Line) error {
 	if g.asCaller() {
 		l.Set("user", fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid()))
 	}
-	l.Notes = append(l.Notes, "This sandbox was rebuilt from Gemini CLI's settings, as its release "+geminiKnown+" builds it. Gemini CLI itself did not run.")
+	l.Notes = append(l.Notes, "This sandbox was rebuilt from Gemini CLI's settings, as its release "+geminiKnown+" builds it. Gemini CLI itself did not run, "+
+		"so the temporary folder with its copy of your settings is left out.")
 	if !strings.HasPrefix(g.version, geminiKnown+".") {
 		l.Lacks("what the installed release of Gemini CLI mounts differently", evidence.Files)
 	}
