@@ -20,7 +20,7 @@ import (
 func askAbout(plan *wire.Plan, landmarks []evidence.Landmark, host evidence.Readings) {
 	const mostDisks = 16
 	plan.Landmarks, plan.Linked, plan.HostDevices = places.Paths(landmarks), places.Linked(landmarks), places.Devices(landmarks)
-	plan.Disks = nil
+	plan.Scans, plan.Disks = catalog.ImageScans(), nil
 	for line := range strings.Lines(string(host.Item(catalog.DisksStep, catalog.DisksStep.Arg).Data)) {
 		var major, minor uint32
 		if _, err := fmt.Sscan(line, &major, &minor); err == nil && len(plan.Disks) < mostDisks {

@@ -46,7 +46,7 @@ func view(ctx context.Context, pid int, as access.Credentials, trails survey.Tra
 		}
 		t.barred[m.Point] = fuse[m.Point] || m.Type == "autofs"
 	}
-	found, _ := survey.Walk(t, mounts, trails, linked)
+	found, _ := survey.Walk(t, mounts, trails, linked, catalog.ImageScans())
 	if len(fuse) > 0 {
 		found.Partial = "FUSE is never entered; audit the same settings"
 	}
@@ -101,6 +101,14 @@ func (t *hostTree) List(dir string) (entries []fs.DirEntry, err error) {
 		})
 	}
 	return entries, err
+}
+
+func (t *hostTree) Blank(name, holds string) (blank bool) {
+	_ = t.with(name, func(_ int, held string) error { // one that is not read may hold anything
+		blank = survey.Blank(held, holds)
+		return nil
+	})
+	return blank
 }
 
 func (t *hostTree) Stat(name string) (*wire.Node, error) {

@@ -5,6 +5,8 @@
 // format.
 package wire
 
+import "path"
+
 // Op is a kind of step.
 type Op string
 
@@ -93,6 +95,8 @@ type Plan struct {
 	Landmarks []string `json:"landmarks,omitempty"`
 	// Linked are those of them that have hard links, for which it must search.
 	Linked []Node `json:"linked,omitempty"`
+	// Scans are the files of an image's own that may hold a secret.
+	Scans []Scan `json:"scans,omitempty"`
 	// HostDevices are the file systems that hold them, and Disks the numbers of some
 	// of the host's disks. HostPID is sandgauge's own process.
 	HostDevices []uint64 `json:"host_devices,omitempty"`
@@ -103,6 +107,24 @@ type Plan struct {
 	// Command is the user's own workload.
 	Command []string `json:"command,omitempty"`
 	Steps   []Step   `json:"steps"`
+}
+
+// Scan asks whether the files that match some patterns hold a secret.
+type Scan struct {
+	Paths []string `json:"paths"`
+	// Holds is a regular expression for a line that shows one. Without it, a file is
+	// not read, and holds one unless it is empty.
+	Holds string `json:"holds,omitempty"`
+}
+
+// Match returns the pattern that a file matches, or "".
+func (s Scan) Match(name string) string {
+	for _, pattern := range s.Paths {
+		if matched, _ := path.Match(pattern, name); matched { // the catalog's patterns are well formed
+			return pattern
+		}
+	}
+	return ""
 }
 
 // PlanSize is the room for a plan inside the probe's file.

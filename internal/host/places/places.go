@@ -209,7 +209,10 @@ func (f *finder) finish() []evidence.Landmark {
 // lacks, or that this user cannot see there.
 func Paths(found []evidence.Landmark) []string {
 	paths := slices.Concat(catalog.KernelSettings, catalog.OtherLandmarks, catalog.RuntimeSockets, catalog.MaskedFiles, catalog.SysFiles)
-	paths = slices.AppendSeq(append(paths, catalog.ProgramFolders...), maps.Keys(catalog.ImageSecrets()))
+	for _, scan := range catalog.ImageScans() {
+		paths = append(paths, scan.Paths...)
+	}
+	paths = append(paths, catalog.ProgramFolders...)
 	paths = slices.AppendSeq(paths, maps.Keys(catalog.PlainPaths(slices.Concat(catalog.ProjectSecrets, catalog.ProjectHooks))))
 	for _, l := range found {
 		paths = append(paths, l.Path, l.Alias)

@@ -1,14 +1,13 @@
 package places
 
 import (
-	"bytes"
 	"path"
 	"regexp"
 	"slices"
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
-	"github.com/sandgauge/sandgauge/internal/probe/rawfile"
+	"github.com/sandgauge/sandgauge/internal/probe/survey"
 )
 
 // Settle does the two costly parts, and only for the landmarks that matter says so
@@ -26,7 +25,7 @@ func Settle(found []evidence.Landmark, matters func(evidence.Landmark) bool) []e
 			if patterns[l.Holds] == nil {
 				patterns[l.Holds] = regexp.MustCompile(l.Holds)
 			}
-			if !mayHold(l.Path, patterns[l.Holds]) {
+			if !survey.MayHold(l.Path, patterns[l.Holds]) {
 				continue
 			}
 			l.Holds = ""
@@ -45,25 +44,11 @@ func Settle(found []evidence.Landmark, matters func(evidence.Landmark) bool) []e
 // All is for a caller that cannot know which landmarks matter.
 func All(evidence.Landmark) bool { return true }
 
-// mayHold reports whether a line of a file shows a secret. Nothing of the file is
-// kept. One that cannot be read whole may hold anything.
-func mayHold(name string, secret *regexp.Regexp) bool {
-	const most = 1 << 20
-	data, err := rawfile.Read(name, most)
-	defer clear(data)
-	for line := range bytes.Lines(data) {
-		if secret.Match(line) {
-			return true
-		}
-	}
-	return err != nil || len(data) == most
-}
-
 // Near returns a test for the landmarks that a sandbox may reach: it has been
 // seen to reach them, or a folder above them.
 func Near(ev *evidence.Target) func(evidence.Landmark) bool {
-	survey, _ := ev.Guest.Get(catalog.SurveyStep)
-	items, sharesNetwork := slices.Clone(survey.Items), false
+	surveyed, _ := ev.Guest.Get(catalog.SurveyStep)
+	items, sharesNetwork := slices.Clone(surveyed.Items), false
 	for _, p := range ev.Processes {
 		for _, held := range p.Held {
 			items = append(append(items, held), held.Items...)

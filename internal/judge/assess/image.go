@@ -1,8 +1,6 @@
 package assess
 
 import (
-	"maps"
-	"path"
 	"slices"
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
@@ -17,21 +15,17 @@ import (
 
 // imageSecrets returns the keys that came with the sandbox, and not from the host.
 func (v *view) imageSecrets() report.Grants {
-	c, secrets := v.collect(), catalog.ImageSecrets()
+	c, scans := v.collect(), catalog.ImageScans()
 	for _, found := range v.sightings[evidence.Credential] {
 		c.listed[found.at.Name] = true
 	}
-	patterns := slices.Sorted(maps.Keys(secrets))
 	for _, file := range v.surveyed(wire.File) {
-		i := slices.IndexFunc(patterns, func(pattern string) bool {
-			matched, _ := path.Match(pattern, file.Name) // the catalog's patterns are well formed
-			return matched
-		})
-		if i < 0 || file.Node.Mounted || !v.may(file.Node, access.Read) {
+		i := slices.IndexFunc(scans, func(s wire.Scan) bool { return s.Match(file.Name) != "" })
+		if i < 0 || file.Node.Mounted || file.Node.Blank || !v.may(file.Node, access.Read) {
 			continue
 		}
 		if _, shared := v.shareOf(file.Name); !shared {
-			c.add(report.Read, evidence.Landmark{Path: file.Name, Name: patterns[i], What: secrets[patterns[i]] + " in its image"}, file)
+			c.add(report.Read, evidence.Landmark{Path: file.Name, Name: scans[i].Match(file.Name), What: catalog.ImageSecrets[i].What + " in its image"}, file)
 		}
 	}
 	return c.grants

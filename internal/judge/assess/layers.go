@@ -9,6 +9,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/seccomp"
+	"github.com/sandgauge/sandgauge/internal/text/prose"
 )
 
 func layers(s *sandbox) report.Checks {
@@ -138,7 +139,12 @@ func (s *sandbox) userNamespace() (own, rootInReach bool) {
 func userNSLayer(s *sandbox) report.Check {
 	switch own, rootInReach := s.userNamespace(); {
 	case !rootInReach:
-		return applied(!own, sentence(s.subjectName()+" is in a user namespace, and cannot be the host's root there"))
+		is := " is in a user namespace"
+		if i := slices.IndexFunc(s.subject.UIDMap, func(r evidence.IDRange) bool { return r.Inside == 0 }); i >= 0 &&
+			!s.everyThread(func(t evidence.Thread) bool { return !slices.Contains(t.UIDs, s.subject.UIDMap[i].Outside) }) {
+			is = " is root in a user namespace"
+		}
+		return applied(!own, sentence(s.subjectName()+is+", and cannot be the host's root there"))
 	case own:
 		return off(sentence(s.subjectName() + " has a user namespace, but is the host's root in it or can become so"))
 	}
@@ -148,6 +154,8 @@ func userNSLayer(s *sandbox) report.Check {
 func capDropLayer(s *sandbox) report.Check {
 	held, attainable := s.caps()
 	switch own, rootInReach := s.userNamespace(); {
+	case own && !rootInReach && held != 0:
+		return applied(false, sprintf("The capabilities of %s count only in its own user namespace. There it holds %s.", s.subjectName(), prose.Some(held.Names(), 4)))
 	case own && !rootInReach:
 		return applied(false, sprintf("The capabilities of %s count only in its own user namespace.", s.subjectName()))
 	case held&capSysAdmin != 0:

@@ -1,6 +1,10 @@
 package catalog
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/sandgauge/sandgauge/internal/format/wire"
+)
 
 // Lines that show a secret in a settings file. None matches a comment, an empty
 // value, or one that names a variable or a file where the secret is.
@@ -195,22 +199,26 @@ var ProjectSecrets = []Place{
 	{What: "a file of passwords", Paths: []string{"./.netrc", "./.git-credentials", "./.vault_pass*", "./kubeconfig"}, Except: examples},
 }
 
-// ImageSecrets says, by pattern, what a file of an image's own is. Nothing is read,
-// so these are files that exist only to hold a secret.
-func ImageSecrets() map[string]string {
-	all := map[string]string{}
-	for what, names := range map[string][]string{
-		"an SSH key":             {".ssh/id_rsa", ".ssh/id_ecdsa", ".ssh/id_ed25519"},
-		"a cloud's keys":         {".aws/credentials", ".config/gcloud/application_default_credentials.json", ".azure/accessTokens.json"},
-		"stored passwords":       {".git-credentials", ".netrc"},
-		"Kubernetes credentials": {".kube/config"},
-		"a coding agent's login": {".claude/.credentials.json", ".codex/auth.json"},
-	} {
-		for _, pattern := range in(HomeDirs, names...) {
-			all[pattern] = what
-		}
+// ImageSecrets are the files that a build most often leaves in an image's own homes.
+var ImageSecrets = []Place{
+	{What: "an SSH key", Paths: in(HomeDirs, ".ssh/id_rsa", ".ssh/id_ecdsa", ".ssh/id_ed25519")},
+	{What: "a cloud's keys", Paths: in(HomeDirs,
+		".aws/credentials", ".config/gcloud/application_default_credentials.json", ".config/gcloud/credentials.db", ".azure/accessTokens.json")},
+	{What: "stored passwords", Paths: in(HomeDirs, ".git-credentials", ".netrc")},
+	{What: "a coding agent's login", Paths: in(HomeDirs, ".claude/.credentials.json", ".codex/auth.json")},
+	{What: "Kubernetes credentials", Paths: in(HomeDirs, ".kube/config"), Holds: inKube},
+	{What: "registry logins", Paths: in(HomeDirs, ".docker/config.json"), Holds: inRegistry},
+	{What: "an npm token", Paths: in(HomeDirs, ".npmrc"), Holds: inNPM},
+	{What: "a token in git's settings", Paths: in(HomeDirs, ".gitconfig"), Holds: inGit},
+	{What: "a token", Paths: in(HomeDirs, ".pypirc", ".config/pip/pip.conf", ".aws/config", ".config/gh/hosts.yml"), Holds: inSettings},
+}
+
+// ImageScans returns ImageSecrets, in order, as a survey takes them.
+func ImageScans() (scans []wire.Scan) {
+	for _, p := range ImageSecrets {
+		scans = append(scans, wire.Scan{Paths: p.Paths, Holds: p.Holds})
 	}
-	return all
+	return scans
 }
 
 var (

@@ -129,7 +129,7 @@ func (p *probe) survey() (r wire.Record, chars []wire.Item) {
 	if len(table) == 0 {
 		table = p.hostMountInfo
 	}
-	r, chars = survey.Walk(survey.Inside{}, mountinfo.Parse(table), p.landmarkTrails(), p.plan.Linked)
+	r, chars = survey.Walk(survey.Inside{}, mountinfo.Parse(table), p.landmarkTrails(), p.plan.Linked, p.plan.Scans)
 	confirm(r.Items, p.plan.HostDevices)
 	if len(table) == 0 {
 		r.Partial = "the sandbox has no mount table; mount /proc in it"

@@ -34,7 +34,7 @@ func Probe(arch string, plan wire.Plan) (io.Reader, int64, error) {
 	if !ok {
 		return nil, 0, fmt.Errorf("there is no probe for %s, only for amd64 and arm64", arch)
 	}
-	at := bytes.Index(file, []byte(planMarker))
+	at := bytes.Index(file, []byte(planMarker)) // this also maps its pages, without which writing it is slower
 	if at < 0 || at+wire.PlanSize > len(file) {
 		return nil, 0, errors.New("the embedded probe has no room for a plan")
 	}

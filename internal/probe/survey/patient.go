@@ -41,6 +41,11 @@ func withPatience(tree Tree, mounts []mountinfo.Mount) Tree {
 func (p patient) Stat(name string) (*wire.Node, error)   { return await(p, name, p.Tree.Stat) }
 func (p patient) List(dir string) ([]fs.DirEntry, error) { return await(p, dir, p.Tree.List) }
 
+func (p patient) Blank(name, holds string) bool {
+	blank, _ := await(p, name, func(name string) (bool, error) { return p.Tree.Blank(name, holds), nil })
+	return blank
+}
+
 func await[T any](p patient, name string, call func(string) (T, error)) (none T, err error) {
 	var below []string
 	for point, stuck := range p.stuck {

@@ -1,5 +1,6 @@
 // Package survey looks under each mount point of a sandbox for the host's
-// landmarks, and for sockets and devices. It opens only folders.
+// landmarks, and for sockets and devices. It opens only folders, and a few
+// settings files.
 package survey
 
 import (
@@ -34,6 +35,8 @@ type Tree interface {
 	// List returns a folder's entries by name, or those that it can with
 	// ErrUnlisted.
 	List(dir string) ([]fs.DirEntry, error)
+	// Blank is the function of that name, for a file of the tree.
+	Blank(name, holds string) bool
 }
 
 // ErrUnlisted is for a folder that cannot be listed whole, and may still be
@@ -84,7 +87,7 @@ type listing struct {
 // Walk returns the mount points, and below each the landmarks, sockets and
 // devices, and the hard links to some files. All character devices also come apart,
 // and the harmless ones only so.
-func Walk(tree Tree, mounts []mountinfo.Mount, trails Trail, linked []wire.Node) (found wire.Record, chars []wire.Item) {
+func Walk(tree Tree, mounts []mountinfo.Mount, trails Trail, linked []wire.Node, scans []wire.Scan) (found wire.Record, chars []wire.Item) {
 	w := &walker{tree: withPatience(tree, mounts), mounted: map[string]bool{"/": true}, seen: map[string]*wire.Node{}, listed: map[string]listing{}}
 	w.record.Op = wire.Survey
 	for _, m := range mounts {
@@ -95,6 +98,7 @@ func Walk(tree Tree, mounts []mountinfo.Mount, trails Trail, linked []wire.Node)
 	for _, point := range slices.Sorted(maps.Keys(w.mounted)) {
 		w.visit(point, trails)
 	}
+	w.scan(scans)
 	if len(linked) > 0 {
 		w.findLinks(linked)
 	}
@@ -192,6 +196,9 @@ func (Inside) List(dir string) ([]fs.DirEntry, error) {
 	}
 	return entries, err
 }
+
+// Blank implements Tree.
+func (Inside) Blank(name, holds string) bool { return Blank(name, holds) }
 
 // shortage lets most errors pass: what the probe cannot reach, the workload cannot.
 func shortage(err error) error {

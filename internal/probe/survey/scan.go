@@ -1,0 +1,47 @@
+package survey
+
+import (
+	"bytes"
+	"os"
+	"regexp"
+	"slices"
+
+	"github.com/sandgauge/sandgauge/internal/format/wire"
+	"github.com/sandgauge/sandgauge/internal/probe/rawfile"
+)
+
+// scan marks the files that could hold a secret and do not. A file that is mounted
+// comes from the host, which scans its own.
+func (w *walker) scan(scans []wire.Scan) {
+	for _, file := range w.record.Items {
+		if n := file.Node; n != nil && n.Type == wire.File && !n.Mounted && !n.OfKernel() {
+			if i := slices.IndexFunc(scans, func(s wire.Scan) bool { return s.Match(file.Name) != "" }); i >= 0 {
+				n.Blank = w.tree.Blank(file.Name, scans[i].Holds)
+			}
+		}
+	}
+}
+
+// Blank reports whether a regular file is empty or, given a pattern, has no line that
+// matches it.
+func Blank(name, holds string) bool {
+	info, err := os.Stat(name)
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	return info.Size() == 0 || holds != "" && !MayHold(name, regexp.MustCompile(holds))
+}
+
+// MayHold reports whether a line of a file shows a secret. Nothing of the file is
+// kept. One that cannot be read whole may hold anything.
+func MayHold(name string, secret *regexp.Regexp) bool {
+	const most = 1 << 20
+	data, err := rawfile.Read(name, most)
+	defer clear(data)
+	for line := range bytes.Lines(data) {
+		if secret.Match(line) {
+			return true
+		}
+	}
+	return err != nil || len(data) == most
+}
