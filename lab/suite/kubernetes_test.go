@@ -160,6 +160,15 @@ func podOfManifest(t *testing.T) {
 	if reason := a.Checks.Get("layer/user-ns").Reason; !strings.Contains(reason, "hostUsers: false") {
 		t.Errorf("no route to a user namespace: %s", reason)
 	}
+
+	manifest, timeout := clusterDir+"/agent.yaml", "--timeout="+(2*patience).String()
+	if o := root.sandgauge(t, "audit", manifest, "--reader", timeout, "--policy=starter:container"); o.code != 1 || !strings.Contains(o.stdout, "exposure/host-pid") {
+		t.Errorf("the gate: exit %d\n%s%s", o.code, o.stdout, o.stderr)
+	}
+	o := root.sandgauge(t, "harden", manifest, "--reader", timeout, "--save", clusterDir+"/tight")
+	if patched := root.sh(t, asAdmin+"kubectl patch --local --filename=agent.yaml --patch-file=tight/pod.patch.yaml --output=yaml"); strings.Contains(patched, "hostPID: true") {
+		t.Errorf("harden: exit %d\n%s%s\n%s", o.code, o.stdout, o.stderr, patched)
+	}
 }
 
 func podWithoutReader(t *testing.T) {
