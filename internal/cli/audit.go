@@ -106,10 +106,8 @@ func (a *app) audit(ctx context.Context, f *auditFlags, targets []audit.Target) 
 	database := sync.OnceValues(a.database)
 	opt := audit.Options{Quick: f.quick, Dial: true, Workload: f.workload, Stack: harden.Stack}
 	opt.Started = func() {
-		go func() {
-			_, _ = database() // it is asked again below
-			catalog.All()
-		}()
+		_, _ = database() // it is asked again below
+		catalog.All()
 	}
 	judging := overlappedJudge{judge: func(targets []evidence.Target) []report.Target {
 		db, err := database()

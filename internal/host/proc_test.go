@@ -57,11 +57,11 @@ func TestARecycledPidIsNoticed(t *testing.T) {
 	}
 	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
 	task, err := ReadTask(cmd.Process.Pid)
-	if _, inspectErr := Inspect(task, evidence.Workload); err != nil || inspectErr != nil {
+	if _, inspectErr := Inspect(task, Holdings(task, evidence.Workload)); err != nil || inspectErr != nil {
 		t.Fatal(err, inspectErr)
 	}
 	task.Start-- // an earlier owner of the id
-	if _, err := Inspect(task, evidence.Workload); err == nil {
+	if _, err := Inspect(task, Holdings(task, evidence.Workload)); err == nil {
 		t.Error("another process was read in its place")
 	}
 }

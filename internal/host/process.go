@@ -16,18 +16,32 @@ import (
 
 var namespaceKinds = []string{"cgroup", "ipc", "mnt", "net", "pid", "user", "uts"}
 
-// Inspect reads the security state of a process and of every one of its
-// threads.
-func Inspect(t Task, role evidence.Role) (evidence.Process, error) {
+// Holdings begins the description of a process with what it has open, which changes
+// as it works.
+func Holdings(t Task, role evidence.Role) evidence.Process {
+	p := evidence.Process{PID: t.PID, Name: t.Name, Role: role}
+	switch role {
+	case evidence.Mediator:
+		p.Handles, p.Held = handles(t.PID), held(p)
+	case evidence.Workload:
+		p.MountInfo = t.MountTable()
+		p.Held = held(p)
+	}
+	return p
+}
+
+// Inspect adds to a process's Holdings its security state, and that of every one of
+// its threads.
+func Inspect(t Task, p evidence.Process) (evidence.Process, error) {
 	tids := numberedEntries(procPath(t.PID, "task"))
 	if leader := slices.Index(tids, t.PID); leader > 0 { // ids wrap around
 		tids[0], tids[leader] = tids[leader], tids[0]
 	}
-	return inspect(t, role, tids)
+	return inspect(t, p, tids)
 }
 
-func inspect(t Task, role evidence.Role, tids []int) (evidence.Process, error) {
-	p := evidence.Process{PID: t.PID, Name: t.Name, Role: role, Namespaces: map[string]string{}}
+func inspect(t Task, p evidence.Process, tids []int) (evidence.Process, error) {
+	p.Namespaces = map[string]string{}
 	for _, tid := range tids {
 		thread, err := readThread(t.PID, tid)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH) {
@@ -50,22 +64,15 @@ func inspect(t Task, role evidence.Role, tids []int) (evidence.Process, error) {
 			p.UIDMap = append(p.UIDMap, r)
 		}
 	}
-	if role != evidence.Helper {
+	if p.Role != evidence.Helper {
 		p.Root, _ = rawfile.Stat(procPath(t.PID, "root/"))
 		readLimits(&p)
 	}
-	if role == evidence.Mediator {
-		p.Handles = handles(t.PID)
+	if p.Role == evidence.Workload && mayMakeDevices(p) {
+		p.Makeable, p.MakeableUnread = makeable(t.PID)
 	}
-	if role == evidence.Workload {
-		p.MountInfo = t.MountTable()
-		if mayMakeDevices(p) {
-			p.Makeable, p.MakeableUnread = makeable(t.PID)
-		}
-	}
-	if role == evidence.Workload || role == evidence.Mediator {
-		p.Groups = t.Groups()
-		p.Held, p.Readings = held(p), readNetwork(t.PID, role)
+	if p.Role == evidence.Workload || p.Role == evidence.Mediator {
+		p.Groups, p.Readings = t.Groups(), readNetwork(t.PID, p.Role)
 	}
 	// All of the above could have come from a later process with the same id.
 	if len(p.Threads) == 0 || !t.Alive() {
@@ -80,7 +87,7 @@ func Self() (evidence.Process, error) {
 	if err != nil {
 		return evidence.Process{}, errors.New("/proc does not show sandgauge's own process")
 	}
-	return inspect(t, "", []int{t.PID})
+	return inspect(t, Holdings(t, ""), []int{t.PID})
 }
 
 func readThread(pid, tid int) (evidence.Thread, error) {

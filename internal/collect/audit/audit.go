@@ -91,8 +91,8 @@ type Options struct {
 	// Stack, if set, is given a target that was audited whole, and returns its
 	// trials.
 	Stack func(context.Context, Target, evidence.Target, Relaunch) []evidence.Trial
-	// Started, if set, is called as each target's launcher starts, from any
-	// goroutine. Work that begins then does not hold up the launch.
+	// Started, if set, is called while each target's launcher starts, in a
+	// goroutine that nothing waits for.
 	Started func()
 	// Answered, if set, is given the evidence of a quick audit while its sandbox shuts
 	// down, from any goroutine. Unless that goes wrong, Run returns the same.
@@ -161,11 +161,13 @@ func one(ctx context.Context, t Target, opt Options) evidence.Target {
 
 	first, began := newLaunch(t), time.Now()
 	first.started = func() {
-		go expected()
-		go HostKernel()
-		if opt.Started != nil {
-			opt.Started()
-		}
+		// One after another, these leave a processor to the engine.
+		go func() {
+			expected()
+			if HostKernel(); opt.Started != nil {
+				opt.Started()
+			}
+		}()
 	}
 	if !opt.Quick {
 		first.withWorkload(opt.Workload).counter = &counter{}

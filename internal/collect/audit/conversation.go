@@ -14,9 +14,13 @@ import (
 // holdStep opens every plan, so that the host can read the sandbox's processes.
 var holdStep = wire.Step{Op: wire.Hold}
 
+// lastHold keeps a sandbox until the host has read its processes, so that the probe
+// need not wait for all of that at the start.
+var lastHold = wire.Step{Op: wire.Hold, Arg: "last"}
+
 // converse sets the plan's deadline, and returns what takes the probe's
-// output. That adds each answer to the evidence, and tells the listener of each
-// hold, which it must release, and of the end.
+// output. That adds each answer to the evidence, and tells the listener of it and
+// of the end. The listener must release each hold.
 func (l *launch) converse(ctx context.Context, listener func(wire.Step)) *wire.Decoder {
 	deadline, _ := ctx.Deadline()
 	l.plan.Deadline = int(max(time.Until(deadline), 0)/time.Second) + 1
@@ -27,7 +31,7 @@ func (l *launch) converse(ctx context.Context, listener func(wire.Step)) *wire.D
 		if counts {
 			l.evidence.Guest = append(l.evidence.Guest, r)
 		}
-		if counts && r.Op == wire.Hold || r.Op == wire.End {
+		if counts || r.Op == wire.End {
 			listener(r.Step)
 		}
 	})

@@ -89,7 +89,7 @@ func (l *launch) visit(ctx context.Context, v Visit) (err error) {
 	ended := false
 	askAbout(&l.plan, before.Landmarks, before.Readings)
 	decoder := l.converse(ctx, func(step wire.Step) {
-		if ended = step.Op == wire.End; ended {
+		if ended = step.Op == wire.End; step.Op != wire.Hold {
 			return
 		}
 		if v.Witness != nil {

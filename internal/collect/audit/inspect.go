@@ -18,11 +18,23 @@ import (
 // Inspect reads a sandbox's processes from the host, the subject first. Reading
 // the subject's filters stops each of its threads for a moment.
 func Inspect(ctx context.Context, s driver.Sandbox, readFilters bool) ([]evidence.Process, error) {
+	return inspect(ctx, s, holdings(s), readFilters)
+}
+
+// holdings reads the part that the sandbox's own work would change.
+func holdings(s driver.Sandbox) (begun []evidence.Process) {
+	for _, m := range s.Members {
+		begun = append(begun, host.Holdings(m.Task, m.Role))
+	}
+	return begun
+}
+
+func inspect(ctx context.Context, s driver.Sandbox, begun []evidence.Process, readFilters bool) ([]evidence.Process, error) {
 	if len(s.Members) == 0 {
 		return nil, errors.New(s.Unseen)
 	}
 	var processes []evidence.Process
-	for _, m := range s.Members {
+	for i, m := range s.Members {
 		// The filters are read by a process of its own, so the two overlap.
 		var stacks []seccomp.Stack
 		var unread string
@@ -30,7 +42,7 @@ func Inspect(ctx context.Context, s driver.Sandbox, readFilters bool) ([]evidenc
 		if readFilters && m.Role != evidence.Helper {
 			reading.Go(func() { stacks, unread = filtersOf(ctx, m.Task) })
 		}
-		p, err := host.Inspect(m.Task, m.Role)
+		p, err := host.Inspect(m.Task, begun[i])
 		if reading.Wait(); m.Role != evidence.Helper {
 			if err != nil {
 				return nil, fmt.Errorf("the sandbox's process could not be read: %w", err)

@@ -51,6 +51,9 @@ type launch struct {
 	// inspected is set once the host has read the sandbox's processes.
 	inspected atomic.Bool
 
+	// after reads the host for the second time.
+	after func() evidence.Readings
+
 	input       chan []byte
 	ready, done chan struct{}
 	// readers are the host's reads that overlap the sandbox's shutdown.
@@ -60,6 +63,7 @@ type launch struct {
 func newLaunch(t Target) *launch {
 	return &launch{
 		target: t, input: make(chan []byte, 8), ready: make(chan struct{}), done: make(chan struct{}),
+		after: sync.OnceValue(func() evidence.Readings { return guest.ReadHost(catalog.HostSteps()) }),
 		plan: wire.Plan{
 			Nonce: rand.Text()[:12], Steps: slices.Concat([]wire.Step{holdStep}, catalog.GuestSteps()),
 			// A guest that we boot has only its own /dev/kvm.
@@ -133,6 +137,8 @@ func (l *launch) run(ctx context.Context) {
 		l.plan.Steps = append(l.plan.Steps, l.counter.steps(*l.workload)...)
 	} else if l.workload != nil {
 		l.plan.Steps = append(l.plan.Steps, *l.workload)
+	} else if l.planFollows() {
+		l.plan.Steps = append(l.plan.Steps, lastHold)
 	}
 
 	decoder, began := l.converse(ctx, l.listener), time.Now()
@@ -210,7 +216,7 @@ func (l *launch) probe(boot wire.Boot) (io.Reader, int64, error) {
 	return payload.Probe(runtime.GOARCH, plan)
 }
 
-// listener takes each of the probe's holds, and its end.
+// listener takes each of the probe's answers, and its end.
 func (l *launch) listener(step wire.Step) {
 	switch {
 	case step.Op == wire.End:
@@ -220,7 +226,7 @@ func (l *launch) listener(step wire.Step) {
 		}
 		l.readers.Go(func() {
 			ev := &l.evidence
-			ev.After, ev.Landmarks = guest.ReadHost(catalog.HostSteps()), places.Moved(ev.Landmarks)
+			ev.After, ev.Landmarks = l.after(), places.Moved(ev.Landmarks)
 			ev.Landmarks = places.Settle(ev.Landmarks, places.Near(ev))
 			if l.answered != nil && l.inspected.Load() {
 				l.answered()
@@ -228,7 +234,9 @@ func (l *launch) listener(step wire.Step) {
 		})
 	case step == holdStep:
 		close(l.ready)
-	default:
+	case step == catalog.FactsStep: // the last that is compared with the host
+		l.readers.Go(func() { l.after() })
+	case step.Op == wire.Hold && step != lastHold:
 		l.counter.end(step.Arg)
 		l.input <- l.release(nil)
 	}
@@ -243,7 +251,13 @@ func (l *launch) found(ctx context.Context, s driver.Sandbox) {
 			l.counter.follow(s.Members, l.evidence.Detached)
 		}
 	}
-	processes, err := Inspect(ctx, s, true)
+	begun := holdings(s)
+	release := l.release(begun)
+	if slices.Contains(l.plan.Steps, lastHold) {
+		l.input <- release
+		release = l.release(nil)
+	}
+	processes, err := inspect(ctx, s, begun, true)
 	if err != nil {
 		l.evidence.Unseen = err.Error()
 	} else {
@@ -253,7 +267,6 @@ func (l *launch) found(ctx context.Context, s driver.Sandbox) {
 		l.sandbox, l.evidence.Processes, l.evidence.Unseen, l.around = s, processes, "", LookAround(s)
 		go l.around.Stack(ctx)
 	}
-	release := l.release(processes)
 	l.inspected.Store(true)
 	l.input <- release
 }

@@ -35,14 +35,11 @@ func ReadMachine(steps []wire.Step, own catalog.Places) (Machine, error) {
 
 // glanceAtMachine leaves the landmarks to be settled once it is known which matter.
 func glanceAtMachine(steps []wire.Step, own catalog.Places) (m Machine, err error) {
-	landmarks := make(chan []evidence.Landmark)
-	go func() { landmarks <- places.Find(own) }()
-	m = Machine{Host: host.Describe(), Readings: guest.ReadHost(steps)}
+	m = Machine{Host: host.Describe(), Landmarks: places.Find(own), Readings: guest.ReadHost(steps)}
 	if runtime.GOOS == "linux" {
 		m.Features = host.Features()
 		m.Self, err = host.Self()
 	}
-	m.Landmarks = <-landmarks
 	return m, err
 }
 

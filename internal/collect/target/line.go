@@ -148,6 +148,10 @@ func launcher(line []string) string {
 // publicWords returns what a report keeps of a launch line: the launcher's name,
 // and the flags known to hold no secret.
 func publicWords(line []string) []string {
+	public := []string{programName(line[0])}
+	if len(line) == 1 {
+		return public
+	}
 	harmless := regexp.MustCompile(`^(--(` + strings.Join([]string{
 		// bubblewrap and unshare
 		`(un)?share-(all|user|ipc|pid|net|uts|cgroup)(-try)?`, `(ro-|dev-)?bind(-try)?`, `(dis|assert-userns-dis)able(d|-userns)`,
@@ -157,7 +161,6 @@ func publicWords(line []string) []string {
 		`rootless(=(true|false|auto))?|ignore-cgroups|systemd-cgroup|directfs(=(true|false))?`,
 		`network=(none|host|sandbox)|platform=(ptrace|systrap|kvm)`,
 	}, "|") + `)|-sandbox)$`)
-	public := []string{programName(line[0])}
 	for _, word := range line[1:] {
 		if harmless.MatchString(word) {
 			public = append(public, word)

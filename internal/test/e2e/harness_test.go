@@ -40,6 +40,9 @@ func TestMain(m *testing.M) {
 	if err == nil {
 		binary = filepath.Join(dir, "sandgauge")
 		build := exec.Command("go", "build", "-race="+raceSetting(), "-o", binary, "../../../cmd/sandgauge")
+		if raceSetting() != "true" {
+			build.Env = append(os.Environ(), "CGO_ENABLED=0") // as the README and a release build it
+		}
 		build.Stderr = os.Stderr
 		err = build.Run()
 	}

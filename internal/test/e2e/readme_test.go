@@ -48,7 +48,7 @@ func TestREADME(t *testing.T) {
 		says string
 	}{
 		"sandgauge audit":                                         {0, "THE HOST KERNEL"},
-		"go install ./cmd/sandgauge":                              {0, ""},
+		"CGO_ENABLED=0 go install ./cmd/sandgauge":                {0, ""},
 		"sandgauge fleet --help":                                  {0, "RuntimeClass"},
 		"sandgauge engine runc@1.2.7":                             {0, "CVE-2025-52881"},
 		"sandgauge audit runc --policy starter:container":         {1, "layer/seccomp"},
@@ -65,9 +65,9 @@ func TestREADME(t *testing.T) {
 			continue
 		case !known:
 			t.Fatalf("say here how this ends: %s", line)
-		case strings.HasPrefix(line, "go "):
+		case strings.Contains(line, " go install "):
 			// The flag lets it share the build cache with other clones.
-			r = s.script(line, "GOBIN="+bin, "GOFLAGS=-trimpath", "CGO_ENABLED=0")
+			r = s.script(line, "GOBIN="+bin, "GOFLAGS=-trimpath")
 		default:
 			user := newShell(t).asPlainUser()
 			user.program = bin + "/sandgauge"
