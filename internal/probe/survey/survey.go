@@ -43,33 +43,6 @@ type Tree interface {
 // searched. The landmarks are then looked for by name.
 var ErrUnlisted = errors.New("a folder cannot be listed")
 
-// Trail is a tree of the names to follow from a folder.
-type Trail map[string]Trail
-
-// Trails holds every tail of every landmark. Any of a landmark's parents may be
-// mounted under any name, so each tail is looked for at each mount point.
-func Trails(landmarks []string) Trail {
-	top := Trail{}
-	for _, landmark := range landmarks {
-		names := strings.Split(strings.Trim(landmark, "/"), "/")
-		for i := range names {
-			t := top
-			for _, name := range names[i:] {
-				if t[name] == nil {
-					t[name] = Trail{}
-				}
-				t = t[name]
-			}
-		}
-	}
-	delete(top, "")
-	delete(top, anyFolder)
-	return top
-}
-
-// anyDevice has a folder listed, for the devices in it.
-var anyDevice = Trail{"": nil}
-
 type walker struct {
 	tree    Tree
 	mounted map[string]bool
@@ -106,16 +79,23 @@ func Walk(tree Tree, mounts []mountinfo.Mount, trails Trail, linked []wire.Node,
 }
 
 func (w *walker) visit(name string, next Trail) {
-	if node := w.look(name); node == nil || node.Type != wire.Dir || len(next) == 0 {
+	node := w.look(name)
+	if node == nil || node.Type != wire.Dir || len(next) == 0 {
+		return
+	}
+	// The kernel's settings are slow to list, and hold no link, socket or device.
+	if node.FS == wire.ProcFS && strings.HasPrefix(name, "/proc/sys/") && !node.Mounted {
+		w.visitByName(name, next)
 		return
 	}
 	entries, err := w.list(name)
+	inAny, _ := next.below(anyFolder)
 	for _, e := range entries {
 		child := path.Join(name, e.Name())
-		if next[anyFolder] != nil && e.IsDir() && len(entries) <= shortList {
-			w.visit(child, next[anyFolder])
+		if inAny != nil && e.IsDir() && len(entries) <= shortList {
+			w.visit(child, inAny)
 		}
-		switch below, wanted := next[e.Name()]; {
+		switch below, wanted := next.below(e.Name()); {
 		case wanted && e.Type()&fs.ModeSymlink != 0:
 			// A linked folder is visited under its own name.
 			if node, _ := w.tree.Stat(child); node == nil || node.Type != wire.Dir {
@@ -127,12 +107,17 @@ func (w *walker) visit(name string, next Trail) {
 			w.visit(child, below)
 		}
 	}
-	if !errors.Is(err, ErrUnlisted) {
+	if errors.Is(err, ErrUnlisted) {
+		w.visitByName(name, next)
+	} else {
 		w.note(err)
-		return
 	}
-	for _, child := range slices.Sorted(maps.Keys(next)) {
-		w.visit(path.Join(name, child), next[child])
+}
+
+func (w *walker) visitByName(dir string, next Trail) {
+	for _, child := range next.names() {
+		below, _ := next.below(child)
+		w.visit(path.Join(dir, child), below)
 	}
 }
 
