@@ -39,9 +39,16 @@ type batch struct {
 type route struct {
 	syscall string // clone, clone3, or unshare after a plain clone
 	flags   uintptr
+	// borrows lets a clone share our memory where no filter could kill it, which on
+	// older kernels would kill us too. Such a child has no time limit of its own, and
+	// cannot unshare a user namespace.
+	borrows bool
 }
 
-var plainFork = route{syscall: "clone"}
+var (
+	plainFork = route{syscall: "clone"}
+	lightFork = route{syscall: "clone", borrows: true}
+)
 
 const (
 	batchMemory = 2 << 20 // touched only as far as it is used
@@ -307,6 +314,11 @@ func (b *batch) spawn(trap, arg0, arg1 uintptr, calls []*call) (uintptr, error) 
 	// program on the host: core(5).
 	_ = unix.Prlimit(0, unix.RLIMIT_CORE, &unix.Rlimit{Cur: 1, Max: 1}, nil)
 
+	if b.enter.borrows && !filtered() {
+		if pid := vforkAndExecute(arg0, calls); pid > 0 {
+			return uintptr(pid), nil
+		}
+	}
 	pid, errno := forkAndExecute(trap, arg0, arg1, b.enter.syscall == "unshare", calls)
 	if errno != 0 {
 		return 0, errno

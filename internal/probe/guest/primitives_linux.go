@@ -46,11 +46,11 @@ var syscallPrimitives = []primitive{
 // clone, or the reverse, and it cannot see the flags of clone3 at all. Those
 // that bring a mount namespace along come first, for the sake of mount_tmpfs.
 var userNamespaceRoutes = []route{
-	{"clone", unix.CLONE_NEWUSER | unix.CLONE_NEWNS},
-	{"clone3", unix.CLONE_NEWUSER | unix.CLONE_NEWNS},
-	{"unshare", unix.CLONE_NEWUSER},
-	{"clone", unix.CLONE_NEWUSER},
-	{"clone3", unix.CLONE_NEWUSER},
+	{syscall: "clone", flags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS},
+	{syscall: "clone3", flags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS},
+	{syscall: "unshare", flags: unix.CLONE_NEWUSER},
+	{syscall: "clone", flags: unix.CLONE_NEWUSER},
+	{syscall: "clone3", flags: unix.CLONE_NEWUSER},
 }
 
 // otherCalls holds a second call that gives a primitive.
@@ -65,8 +65,8 @@ func primitives() []wire.Item {
 	if !filtered() {
 		// Nothing can kill us for making the child that goes inside, so that child is
 		// also the attempt on a user namespace. This saves a fork, which is dear under gVisor.
-		items := append([]wire.Item{{Name: syscallPrimitives[0].name}}, try(syscallPrimitives[1:], plainFork, false)...)
-		if again(items, inside, enter, false, routesInside) {
+		items := append([]wire.Item{{Name: syscallPrimitives[0].name}}, try(syscallPrimitives[1:], lightFork, false)...)
+		if again(items, inside, route{syscall: enter.syscall, flags: enter.flags, borrows: true}, false, routesInside) {
 			return items
 		}
 	}

@@ -63,6 +63,7 @@ func landlockDepth() wire.Item {
 	const most, mostAtFirst = 16, 64 // the limit was lowered in Linux 5.19
 	b := newBatch()
 	defer b.free()
+	b.enter = lightFork
 	rules := place(b, uint64(unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK))
 	last := b.add(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)
 	set := b.add(unix.SYS_LANDLOCK_CREATE_RULESET, address(rules), 8, 0)
