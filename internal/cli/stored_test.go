@@ -267,3 +267,16 @@ func TestStoredKernelAdvisoriesOpenWhole(t *testing.T) {
 		t.Setenv(variable, "")
 	}
 }
+
+func TestStoredAuditFromInsideOpensWhole(t *testing.T) {
+	d := storedSet(t, "2")
+	d.expectWhole("here-evidence.json", d.document("here-evidence.json").Evidence)
+	d.expectWhole("here.json", json.RawMessage(d.run("report --format json here.json", 0)))
+	d.run("report here-evidence.json --format json --output again.json --as-of 2026-12-30", 0)
+	was, now := d.document("here.json").Report.Targets[0].Checks, d.document("again.json").Report.Targets[0].Checks
+	for _, id := range []report.ID{"reach/credentials", "reach/project-secrets", "reach/environment"} {
+		if got := now.Get(id); got.Result != report.Open || len(got.Items) != len(was.Get(id).Items) {
+			t.Errorf("%+v became %+v", was.Get(id), got)
+		}
+	}
+}
