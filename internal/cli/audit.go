@@ -107,7 +107,7 @@ func (a *app) audit(ctx context.Context, f *auditFlags, targets []audit.Target) 
 	opt := audit.Options{Quick: f.quick, Dial: true, Workload: f.workload, Stack: harden.Stack}
 	opt.Started = func() {
 		_, _ = database() // it is asked again below
-		catalog.All()
+		catalog.Prepare()
 	}
 	judging := overlappedJudge{judge: func(targets []evidence.Target) []report.Target {
 		db, err := database()

@@ -101,7 +101,7 @@ const unnamed = "launcher"
 // programName returns what a report may call the program that a word names. A
 // word that is neither a program nor shaped like one may be a whole line in quotes.
 func programName(word string) string {
-	if regexp.MustCompile(`^[\pL\pN_./+~{}-]+$`).MatchString(word) || host.FindProgram(word) != "" {
+	if host.FindProgram(word) != "" || regexp.MustCompile(`^[\pL\pN_./+~{}-]+$`).MatchString(word) {
 		return filepath.Base(word)
 	}
 	return unnamed

@@ -171,6 +171,7 @@ func (l *launch) supervise(ctx context.Context) {
 				return
 			}
 			done, overdue = nil, time.After(exitGrace)
+			_ = os.Remove(l.command.Probe) // freeing it is half of the clean-up, and need not wait
 		case <-exited:
 			if done == nil {
 				return

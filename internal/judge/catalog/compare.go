@@ -18,8 +18,21 @@ func oneOf(values ...string) func(string) bool {
 	return func(v string) bool { return slices.Contains(values, v) }
 }
 
+// patterns holds what compiles each pattern of matches.
+var patterns sync.Map
+
+// Prepare builds what is otherwise built on first use, for a caller that has time now.
+func Prepare() {
+	All()
+	fixes()
+	for _, compiled := range patterns.Range {
+		compiled.(func() *regexp.Regexp)()
+	}
+}
+
 func matches(pattern string) func(string) bool {
 	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+	patterns.Store(pattern, compiled)
 	return func(v string) bool { return compiled().MatchString(v) }
 }
 
