@@ -98,3 +98,11 @@ func TestRealEvidenceIsJudgedAsInTheLab(t *testing.T) {
 		})
 	}
 }
+
+// The runner's runc belongs to root, so the rule about owners does not explain why it was not asked.
+func TestUnknownVersionInsideARunnerIsExplained(t *testing.T) {
+	checks := realSample(t, "daytona").targets("report evidence.json"+sampleDay, 0)[0].Checks
+	if reason := checks.Get("engine/version").Reason; !strings.Contains(reason, "inside a container") {
+		t.Errorf("got %q", reason)
+	}
+}

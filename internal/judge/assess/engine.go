@@ -16,7 +16,8 @@ func engineChecks(s *sandbox) report.Checks {
 	version := report.Missing(catalog.EngineVersion, "The engine is not known.")
 	if s.Engine.Name != "" {
 		name = report.Measure(name.ID, s.Engine.Name, "")
-		version.Reason = "The version could not be learnt. Only a program that you name, or that only root can change, is asked for it."
+		version.Reason = "The version could not be learnt. A program is asked for it only if you name it, or if only root can change it " +
+			"and it is not inside a container."
 	}
 	if s.Engine.Version != "" {
 		version = report.Measure(version.ID, s.Engine.Version, "")

@@ -46,7 +46,7 @@ var engineFamily = Family{Name: EngineFamily, Traits: Traits{Scale: measured, So
 		ID: EngineVersion, Value: Text,
 		What:   "The engine's upstream version.",
 		Why:    "It decides which advisories apply.",
-		Limits: "A program found through a process is asked for its version only if nobody but root could have put it there.",
+		Limits: "A program found through a process is asked for its version only if nobody but root could have put it there. One inside a container is never asked.",
 	},
 	{
 		ID: EngineClass, Value: Text,
