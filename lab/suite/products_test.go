@@ -297,8 +297,10 @@ func daytonaRunner(t *testing.T, dir string) standin.Backend {
 
 func TestRealDaytonaRunner(t *testing.T) {
 	dir := needPrograms(t, "daytona")
+	// The API deletes its sandboxes when the test ends, so the runner must outlive it.
+	runner := daytonaRunner(t, dir)
 	api := standin.Daytona(t)
-	api.Use(daytonaRunner(t, dir))
+	api.Use(runner)
 	api.Start()
 	t.Setenv("DAYTONA_API_KEY", standin.Key)
 	daytona := []string{"--url", api.URL, "daytona"}
