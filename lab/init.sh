@@ -44,9 +44,8 @@ END
 
 gvisor=/opt/programs/gvisor current=
 if [ -d $gvisor ]; then
-  echo "binary_name = '$gvisor/runsc'" >/etc/docker/gvisor.toml
-  current='"gvisor": {"path": "'$gvisor'/runsc"}, "gvisor-shim": {"runtimeType": "'$gvisor'/containerd-shim-runsc-v1",
-    "options": {"TypeUrl": "io.containerd.runsc.v1.options", "ConfigPath": "/etc/docker/gvisor.toml"}},'
+  echo "binary_name = '$gvisor/runsc'" >/etc/docker/gvisor.toml # for the cluster's shim
+  current='"gvisor": {"path": "'$gvisor'/runsc"},'
 fi
 cat >/etc/docker/daemon.json <<END
 {"bridge": "none", "iptables": false, "ip6tables": false, "runtimes": {$current

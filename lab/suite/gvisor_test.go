@@ -38,16 +38,14 @@ func TestRealGVisor(t *testing.T) {
 func TestRealGVisorUnderDocker(t *testing.T) {
 	needPrograms(t, "gvisor")
 	needDocker(t)
-	for _, runtime := range []string{"gvisor", "gvisor-shim"} {
-		measure(t, "docker-"+runtime, "--quick", "--runtime", runtime, "docker").expectCurrentGVisor(t)
-		root.keep(t, "docker", runtime, "--runtime "+runtime)
-		kept := root.inspect(t, "--filters", runtime)[0]
-		kept.expectCurrentGVisor(t)
-		kept.expect(t, nothingOpen)
-		kept.expect(t, want{"cadence/restart-due": 0})
-	}
+	measure(t, "docker-gvisor", "--quick", "--runtime", "gvisor", "docker").expectCurrentGVisor(t)
+	root.keep(t, "docker", "gvisor", "--runtime gvisor")
+	kept := root.inspect(t, "--filters", "gvisor")[0]
+	kept.expectCurrentGVisor(t)
+	kept.expect(t, nothingOpen)
+	kept.expect(t, want{"cadence/restart-due": 0})
 	root.harden(t, "--runtime gvisor docker").expect(t, want{"layer/pids-max": "stackable", "layer/apparmor": "ignored"})
-	expectNothingLeft(t, dockerState, "boot", "--runtime", "gvisor-shim", "docker")
+	expectNothingLeft(t, dockerState, "boot", "--runtime", "gvisor", "docker")
 }
 
 func podUnderGVisor(t *testing.T) {
