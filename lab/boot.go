@@ -105,7 +105,8 @@ func follow(r io.Reader, w io.Writer) (t tally) {
 			continue
 		}
 		fmt.Fprintln(w, line)
-		switch result, rest, _ := strings.Cut(strings.TrimSpace(line), ":"); result {
+		// A killed audit leaves its line of progress unfinished, before the result.
+		switch result, rest, _ := strings.Cut(line[max(strings.LastIndex(line, "--- "), 0):], ":"); result {
 		case "--- PASS":
 			t.passed++
 		case "--- FAIL":

@@ -37,3 +37,9 @@ func TestEveryTestGetsOneMachine(t *testing.T) {
 		}
 	}
 }
+
+func TestAResultAfterUnfinishedProgressCounts(t *testing.T) {
+	if got := follow(strings.NewReader("Auditing vm...--- PASS: TestVM (1.00s)\n"), io.Discard); got.passed != 1 {
+		t.Errorf("%+v", got)
+	}
+}
