@@ -92,8 +92,11 @@ func (s *sources) read(path string) error {
 				}
 				extends = long["service"]
 			}
-			base.name, _ = extends.(string)
-			f.services[name] = sourceService{len(fmt.Sprint(service)), base}
+			earlier := f.services[name] // a later document adds to it
+			if base.name, _ = extends.(string); base.name == "" {
+				base = earlier.base
+			}
+			f.services[name] = sourceService{earlier.size + len(fmt.Sprint(service)), base}
 		}
 	}
 	for _, other := range slices.Concat(f.includes, others) {
