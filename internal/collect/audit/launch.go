@@ -56,7 +56,7 @@ type launch struct {
 
 	input       chan []byte
 	ready, done chan struct{}
-	// readers are the host's reads that overlap the sandbox's shutdown.
+	// readers are the host's reads that overlap the probe's last steps and the shutdown.
 	readers sync.WaitGroup
 }
 

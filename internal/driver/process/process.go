@@ -35,7 +35,8 @@ const (
 // Command is a launcher and how to treat it.
 type Command struct {
 	Argv []string
-	// Probe is the path of the probe's file, if the sandbox runs it from there.
+	// Probe is the path of the probe's file, if the sandbox runs it from there. The file
+	// is removed once the probe is done.
 	Probe string
 	// Stdin, if set, replaces the pipe that passes on the job's Input.
 	Stdin *os.File

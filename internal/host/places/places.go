@@ -208,11 +208,10 @@ func (f *finder) finish() []evidence.Landmark {
 // Paths returns what the probe looks for. That includes the sockets that the host
 // lacks, or that this user cannot see there.
 func Paths(found []evidence.Landmark) []string {
-	paths := slices.Concat(catalog.KernelSettings, catalog.OtherLandmarks, catalog.RuntimeSockets, catalog.MaskedFiles, catalog.SysFiles)
-	for _, scan := range catalog.ImageScans() {
-		paths = append(paths, scan.Paths...)
+	paths := slices.Concat(catalog.KernelSettings, catalog.OtherLandmarks, catalog.RuntimeSockets, catalog.MaskedFiles, catalog.SysFiles, catalog.ProgramFolders)
+	for _, p := range catalog.ImageSecrets {
+		paths = append(paths, p.Paths...)
 	}
-	paths = append(paths, catalog.ProgramFolders...)
 	paths = slices.AppendSeq(paths, maps.Keys(catalog.PlainPaths(slices.Concat(catalog.ProjectSecrets, catalog.ProjectHooks))))
 	for _, l := range found {
 		paths = append(paths, l.Path, l.Alias)

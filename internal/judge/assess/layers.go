@@ -136,12 +136,18 @@ func (s *sandbox) userNamespace() (own, rootInReach bool) {
 	})
 }
 
+// isRootInside reports whether the subject is root as its own user namespace numbers it.
+func (s *sandbox) isRootInside() bool {
+	return slices.ContainsFunc(s.subject.UIDMap, func(r evidence.IDRange) bool {
+		return r.Inside == 0 && !s.everyThread(func(t evidence.Thread) bool { return !slices.Contains(t.UIDs, r.Outside) })
+	})
+}
+
 func userNSLayer(s *sandbox) report.Check {
 	switch own, rootInReach := s.userNamespace(); {
 	case !rootInReach:
 		is := " is in a user namespace"
-		if i := slices.IndexFunc(s.subject.UIDMap, func(r evidence.IDRange) bool { return r.Inside == 0 }); i >= 0 &&
-			!s.everyThread(func(t evidence.Thread) bool { return !slices.Contains(t.UIDs, s.subject.UIDMap[i].Outside) }) {
+		if s.isRootInside() {
 			is = " is root in a user namespace"
 		}
 		return applied(!own, sentence(s.subjectName()+is+", and cannot be the host's root there"))
@@ -154,10 +160,12 @@ func userNSLayer(s *sandbox) report.Check {
 func capDropLayer(s *sandbox) report.Check {
 	held, attainable := s.caps()
 	switch own, rootInReach := s.userNamespace(); {
-	case own && !rootInReach && held != 0:
-		return applied(false, sprintf("The capabilities of %s count only in its own user namespace. There it holds %s.", s.subjectName(), prose.Some(held.Names(), 4)))
 	case own && !rootInReach:
-		return applied(false, sprintf("The capabilities of %s count only in its own user namespace.", s.subjectName()))
+		reason := sprintf("The capabilities of %s count only in its own user namespace.", s.subjectName())
+		if held != 0 {
+			reason += sprintf(" There it holds %s.", prose.Some(held.Names(), 4))
+		}
+		return applied(false, reason)
 	case held&capSysAdmin != 0:
 		return off(sentence(s.subjectName() + " holds CAP_SYS_ADMIN"))
 	case attainable&capSysAdmin != 0:
