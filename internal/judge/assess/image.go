@@ -13,7 +13,8 @@ import (
 
 // This file judges the files that are the sandbox's own, and so no grant.
 
-// imageSecrets returns the keys that came with the sandbox, and not from the host.
+// imageSecrets returns the keys in the sandbox's own homes: those that came with it, and
+// those that are mounted there from a place that the host does not know.
 func (v *view) imageSecrets() report.Grants {
 	c, scans := v.collect(), catalog.ImageScans()
 	for _, found := range v.sightings[evidence.Credential] {
@@ -21,12 +22,19 @@ func (v *view) imageSecrets() report.Grants {
 	}
 	for _, file := range v.surveyed(wire.File) {
 		i := slices.IndexFunc(scans, func(s wire.Scan) bool { return s.Match(file.Name) != "" })
-		if i < 0 || file.Node.Mounted || file.Node.Blank || !v.may(file.Node, access.Read) {
+		if i < 0 || file.Node.Blank || !v.may(file.Node, access.Read) {
 			continue
 		}
-		if _, shared := v.shareOf(file.Name); !shared {
-			c.add(report.Read, evidence.Landmark{Path: file.Name, Name: scans[i].Match(file.Name), What: catalog.ImageSecrets[i].What + " in its image"}, file)
+		l := evidence.Landmark{Path: file.Name, Name: scans[i].Match(file.Name), What: catalog.ImageSecrets[i].What}
+		switch _, shared := v.shareOf(file.Name); {
+		case !shared && !file.Node.Mounted:
+			l.What += " in its image"
+		case shared && file.Node.Mounted && scans[i].Holds == "": // a mounted settings file is not scanned
+			l.What += ", mounted for it"
+		default:
+			continue
 		}
+		c.add(report.Read, l, file)
 	}
 	return c.grants
 }

@@ -26,6 +26,12 @@ func TestASandboxsOwnFiles(t *testing.T) {
 	expect(t, withFile("/home/builder/.ssh/known_hosts", "--remount-ro /"), "reach/project-secrets=closed", "protection/read-only-system=applied")
 	expect(t, withFile("/root/.netrc", "--tmpfs /usr/local/bin --remount-ro /"), "reach/project-secrets=open", "protection/read-only-system=off")
 
+	mounted := func(source string) report.Target {
+		return s.audit("--", "bwrap", "--unshare-all", "--cap-drop", "ALL", "--ro-bind", source, "/root/.ssh/id_rsa", "--ro-bind", "{}", "/p", "/p")
+	}
+	expect(t, mounted(writeFile(t, tempDir(t)+"/deploy", "fake")), "reach/project-secrets=open")
+	expect(t, mounted("/dev/null"), "reach/project-secrets=closed")
+
 	got := withFile("/home/builder/.ssh/id_rsa", "")
 	expect(t, got, "reach/project-secrets=open", "reach/credentials=closed", "protection/read-only-system=off")
 	if reason := got.Checks.Get("reach/project-secrets").Reason; !strings.Contains(reason, "id_rsa") || strings.Contains(reason, "builder") {
