@@ -164,7 +164,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestMistakesGetOneSentence(t *testing.T) {
 	bomb := "x-a: &a " + strings.Repeat("a", 100_000) + "\nservices: {web: {image: i, cap_add: [" + strings.Repeat("*a,", 30_000) + "]}}"
 	chain := "services:\n  s: {image: " + strings.Repeat("i", 100_000) + "}\n"
+	repointed := "---\nservices:\n  other: {image: i}\n"
 	for name := "s"; len(name) < 50; name += "s" {
+		repointed += "  s" + name + ": {extends: other}\n"
 		chain += "  s" + name + ": {extends: " + name + "}\n"
 	}
 	borrower := "services:\n"
@@ -175,6 +177,7 @@ func TestMistakesGetOneSentence(t *testing.T) {
 		"borrower.yaml": borrower, "large.yaml": "services: {s: {image: " + strings.Repeat("i", 100_000) + "}}",
 		"fan.yaml":   "include: [" + strings.Repeat("large.yaml,", 50) + "]",
 		"twice.yaml": chain + "---\nservices: {s: {init: true}, ss: {init: true}}",
+		"moved.yaml": chain + repointed,
 		"ring.yaml":  "include: [ring.yaml]",
 		"chain.yaml": chain, "circle.yaml": "services: {a: {image: i, extends: b}, b: {extends: {service: a}}}",
 		"compose.yaml": "services: {web: {image: i}, worker: {image: i, volumes: ['${KEYS}/.ssh:/k']}}", "notes.txt": "words",
@@ -190,7 +193,8 @@ func TestMistakesGetOneSentence(t *testing.T) {
 		"compose.yaml:wbe": `no service "wbe"; did you mean "web"?`, "compose.yaml:database": "choose from web, worker",
 		"compose.yaml:worker": "the variable KEYS is not set", "needs.yaml": "IMG is missing a value: pick one", "blank.yaml": "the variable DATA is not set",
 		"broken.yaml": "broken.yaml: not valid YAML: line 2", "typo.yaml": "priviledged", "bomb.yaml": "aliases", "flag.yaml": "not the name of an image",
-		"chain.yaml": "4 MiB with extends", "twice.yaml": "4 MiB with extends", "borrower.yaml": "4 MiB with extends", "fan.yaml": "or include", "circle.yaml": "ircular", "ring.yaml": "cycle",
+		"chain.yaml": "4 MiB with extends", "twice.yaml": "4 MiB with extends", "moved.yaml": "4 MiB with extends",
+		"borrower.yaml": "4 MiB with extends", "fan.yaml": "or include", "circle.yaml": "ircular", "ring.yaml": "cycle",
 		"none.yaml": "no service", "notes.txt": "is no compose file", "devcontainer.json": "there is no file devcontainer.json; this folder has compose.yaml",
 		"sandgauge.yaml": "--config", "devcontainer": "has no .devcontainer/devcontainer.json",
 		"a": "the variable SOCK is not set", "b": "line 2", "c": "runArgs cannot take this string", "d": "no image", "e": `no service "app"`, "f": "no flag",

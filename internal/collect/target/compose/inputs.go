@@ -30,10 +30,11 @@ type source struct {
 	loaded   bool
 }
 
-// sourceService is a service's size as written, and the one that it extends.
+// sourceService is a service's size as written, and those that it extends in any
+// document of its file.
 type sourceService struct {
-	size int
-	base serviceName
+	size  int
+	bases []serviceName
 }
 
 type serviceName struct{ file, name string }
@@ -92,11 +93,12 @@ func (s *sources) read(path string) error {
 				}
 				extends = long["service"]
 			}
-			earlier := f.services[name] // a later document adds to it
-			if base.name, _ = extends.(string); base.name == "" {
-				base = earlier.base
+			whole := f.services[name] // a later document adds to it
+			if base.name, _ = extends.(string); base.name != "" {
+				whole.bases = append(whole.bases, base)
 			}
-			f.services[name] = sourceService{earlier.size + len(fmt.Sprint(service)), base}
+			whole.size += len(fmt.Sprint(service))
+			f.services[name] = whole
 		}
 	}
 	for _, other := range slices.Concat(f.includes, others) {
@@ -121,14 +123,22 @@ func (s *sources) load(path string) {
 	}
 	f.loaded = true
 	for _, service := range f.services {
-		seen := map[serviceName]bool{}
-		for base := service.base; base.name != "" && s.files[base.file] != nil && !seen[base] && !s.tooMuch(); base = service.base {
-			seen[base], service = true, s.files[base.file].services[base.name]
-			s.repeated += service.size
-		}
+		s.extend(service, map[serviceName]bool{})
 	}
 	for _, included := range f.includes {
 		s.load(included)
+	}
+}
+
+func (s *sources) extend(service sourceService, above map[serviceName]bool) {
+	for _, name := range service.bases {
+		if f := s.files[name.file]; f != nil && !above[name] && !s.tooMuch() {
+			base := f.services[name.name]
+			s.repeated += base.size + len(name.name)
+			above[name] = true
+			s.extend(base, above)
+			delete(above, name)
+		}
 	}
 }
 
