@@ -172,9 +172,21 @@ func (j *job) finish(ctx context.Context, changes tighten.Changes, left []reject
 	if len(kept) < len(changes) {
 		return j.finish(ctx, kept, left)
 	}
+	noteStillOpen(r.Recipe.Changes, changes, remaining)
 	// A limit on tasks is set as a fix, and is no layer where the workload can lift it.
 	stillOff := assess.LayersToTry(*r.Sandbox)
 	r.Layers = slices.DeleteFunc(r.Layers, func(layer string) bool { return layer == tighten.Pids && slices.Contains(stillOff, layer) })
 	r.Recipe.Layers = r.Layers
 	return r, nil
+}
+
+// noteStillOpen marks each change to a path that the audit of the result asks for again.
+// It stays, since it may close a part, as with a read-only folder above a writable mount.
+func noteStillOpen(listed []report.Tightening, made, remaining tighten.Changes) {
+	for _, c := range made.Of(tighten.Hide, tighten.ReadOnly, tighten.Unmount) {
+		i := slices.IndexFunc(listed, func(t report.Tightening) bool { return t.Setting == c.String() })
+		if i >= 0 && remaining.Has(c.Kind, c.Name) {
+			listed[i].Reason = "It is set, but an audit of the result still finds something open there."
+		}
+	}
 }
