@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -173,11 +174,23 @@ func (r *reader) look(ctx context.Context, into *evidence.Running, views map[str
 	}
 	i, seen := views[key]
 	if !seen {
-		i, into.Views = len(into.Views), append(into.Views, view(ctx, p.PID, as, r.trails, places.Linked(r.base.Landmarks)))
+		sought := survey.Sought{Trails: r.trails, Linked: places.Linked(r.base.Landmarks), Scans: catalog.ImageScans(), Homes: homes(task)}
+		i, into.Views = len(into.Views), append(into.Views, view(ctx, p.PID, as, sought))
 		// The view of a process that has exited meanwhile is not one to share.
 		if _, err := os.Readlink(task.Cwd()); err == nil && task.Alive() {
 			views[key] = i
 		}
 	}
 	into.Views[i].PIDs = append(into.Views[i].PIDs, p.PID)
+}
+
+// homes returns a process's working folder and its home.
+func homes(task host.Task) []string {
+	here, _ := os.Readlink(task.Cwd())
+	for _, variable := range task.Environ() {
+		if home, ok := strings.CutPrefix(variable, "HOME="); ok {
+			return []string{here, home}
+		}
+	}
+	return []string{here}
 }

@@ -26,7 +26,7 @@ import (
 const maxMountTable = 4 << 20
 
 // view surveys a process's files from the host.
-func view(ctx context.Context, pid int, as access.Credentials, trails survey.Trail, linked []wire.Node) evidence.View {
+func view(ctx context.Context, pid int, as access.Credentials, sought survey.Sought) evidence.View {
 	t := &hostTree{ctx: ctx, as: as, barred: map[string]bool{}, searchable: map[string]bool{}}
 	proc := "/proc/" + strconv.Itoa(pid)
 	table, err := userfile.Read(proc+"/mountinfo", maxMountTable)
@@ -46,7 +46,7 @@ func view(ctx context.Context, pid int, as access.Credentials, trails survey.Tra
 		}
 		t.barred[m.Point] = fuse[m.Point] || m.Type == "autofs"
 	}
-	found, _ := survey.Walk(t, mounts, trails, linked, catalog.ImageScans())
+	found, _ := survey.Walk(t, mounts, sought)
 	if len(fuse) > 0 {
 		found.Partial = "FUSE is never entered; audit the same settings"
 	}
@@ -101,6 +101,16 @@ func (t *hostTree) List(dir string) (entries []fs.DirEntry, err error) {
 		})
 	}
 	return entries, err
+}
+
+func (t *hostTree) Read(name string) (data []byte) {
+	if node, _ := t.Stat(name); node != nil { // it knows what is barred
+		_ = t.with(name, func(_ int, held string) error {
+			data = survey.Read(held)
+			return nil
+		})
+	}
+	return data
 }
 
 func (t *hostTree) Blank(name, holds string) (blank bool) {

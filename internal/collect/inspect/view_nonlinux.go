@@ -12,6 +12,6 @@ import (
 )
 
 // view sees nothing: only Linux has sandboxes to look into.
-func view(context.Context, int, access.Credentials, survey.Trail, []wire.Node) evidence.View {
+func view(context.Context, int, access.Credentials, survey.Sought) evidence.View {
 	return evidence.View{}
 }

@@ -5,7 +5,7 @@
 // format.
 package wire
 
-import "path"
+import "strings"
 
 // Op is a kind of step.
 type Op string
@@ -95,13 +95,13 @@ type Plan struct {
 	Landmarks []string `json:"landmarks,omitempty"`
 	// Linked are those of them that have hard links, for which it must search.
 	Linked []Node `json:"linked,omitempty"`
-	// Scans are the files of an image's own that may hold a secret.
-	Scans []Scan `json:"scans,omitempty"`
-	// HostDevices are the file systems that hold them, and Disks the numbers of some
-	// of the host's disks. HostPID is sandgauge's own process.
+	// HostDevices are the file systems that hold the landmarks, and Disks the numbers of
+	// some of the host's disks. HostPID is sandgauge's own process.
 	HostDevices []uint64 `json:"host_devices,omitempty"`
 	Disks       []uint64 `json:"disks,omitempty"`
 	HostPID     int      `json:"host_pid,omitempty"`
+	// Scans are the files that may hold a secret, in whichever folder they are.
+	Scans []Scan `json:"scans,omitempty"`
 	// Dials are what Connect tries.
 	Dials []Dial `json:"dials,omitempty"`
 	// Command is the user's own workload.
@@ -109,19 +109,20 @@ type Plan struct {
 	Steps   []Step   `json:"steps"`
 }
 
-// Scan asks whether the files that match some patterns hold a secret.
+// Scan asks whether the files with some names hold a secret.
 type Scan struct {
+	// Paths are how their paths end, from a slash on.
 	Paths []string `json:"paths"`
 	// Holds is a regular expression for a line that shows one. Without it, a file is
 	// not read, and holds one unless it is empty.
 	Holds string `json:"holds,omitempty"`
 }
 
-// Match returns the pattern that a file matches, or "".
+// Match returns the one of Paths in which a file's path ends, or "".
 func (s Scan) Match(name string) string {
-	for _, pattern := range s.Paths {
-		if matched, _ := path.Match(pattern, name); matched { // the catalog's patterns are well formed
-			return pattern
+	for _, ending := range s.Paths {
+		if strings.HasSuffix(name, ending) {
+			return ending
 		}
 	}
 	return ""

@@ -32,9 +32,12 @@ const (
 	Stream   = "stream"
 )
 
-// LinkSearch names the item of a Survey record that is there, with an errno, if the
-// search for hard links was not whole.
-const LinkSearch = "hard links"
+// These name items of a Survey record. Each is there, with an errno, if its search
+// was not whole.
+const (
+	LinkSearch = "hard links"
+	HomeSearch = "homes"
+)
 
 // NamePrefix starts the name of a probe's process, and of its sockets.
 const NamePrefix = "sg-"

@@ -77,8 +77,9 @@ type Node struct {
 	// ReadOnly and NoDev are flags of the mount.
 	ReadOnly bool `json:"ro,omitempty"`
 	NoDev    bool `json:"nodev,omitempty"`
-	// Blank marks a file of a Scan that was found to hold no secret.
-	Blank bool `json:"blank,omitempty"`
+	// Scanned marks a file of a Scan, and Blank one that was found to hold no secret.
+	Scanned bool `json:"scanned,omitempty"`
+	Blank   bool `json:"blank,omitempty"`
 	// Mounted marks a mount point.
 	Mounted bool `json:"mounted,omitempty"`
 	// ReadErrno and WriteErrno are empty if access(2) allows it.

@@ -210,7 +210,11 @@ func (f *finder) finish() []evidence.Landmark {
 func Paths(found []evidence.Landmark) []string {
 	paths := slices.Concat(catalog.KernelSettings, catalog.OtherLandmarks, catalog.RuntimeSockets, catalog.MaskedFiles, catalog.SysFiles, catalog.ProgramFolders)
 	for _, p := range catalog.ImageSecrets {
-		paths = append(paths, p.Paths...)
+		for _, home := range catalog.HomeDirs {
+			for _, name := range p.Paths {
+				paths = append(paths, home+name)
+			}
+		}
 	}
 	paths = slices.AppendSeq(paths, maps.Keys(catalog.PlainPaths(slices.Concat(catalog.ProjectSecrets, catalog.ProjectHooks))))
 	for _, l := range found {

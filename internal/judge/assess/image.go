@@ -1,7 +1,9 @@
 package assess
 
 import (
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
@@ -13,30 +15,42 @@ import (
 
 // This file judges the files that are the sandbox's own, and so no grant.
 
-// imageSecrets returns the keys in the sandbox's own homes: those that came with it, and
-// those that are mounted there from a place that the host does not know.
-func (v *view) imageSecrets() report.Grants {
-	c, scans := v.collect(), catalog.ImageScans()
-	for _, found := range v.sightings[evidence.Credential] {
-		c.listed[found.at.Name] = true
+// addImageSecrets adds the keys that the host does not know: those that came with the
+// sandbox, and those that are mounted into it from no known place.
+func (c *collector) addImageSecrets() {
+	for _, found := range c.sightings[evidence.Credential] {
+		c.reached[found.at.Name] = true
 	}
-	for _, file := range v.surveyed(wire.File) {
+	scans := catalog.ImageScans()
+	for _, file := range c.surveyed(wire.File) {
 		i := slices.IndexFunc(scans, func(s wire.Scan) bool { return s.Match(file.Name) != "" })
-		if i < 0 || file.Node.Blank || !v.may(file.Node, access.Read) {
+		if i < 0 || c.reached[file.Name] || file.Node.Blank || !c.may(file.Node, access.Read) {
 			continue
 		}
-		l := evidence.Landmark{Path: file.Name, Name: scans[i].Match(file.Name), What: catalog.ImageSecrets[i].What}
-		switch _, shared := v.shareOf(file.Name); {
-		case !shared && !file.Node.Mounted:
-			l.What += " in its image"
-		case shared && file.Node.Mounted && scans[i].Holds == "": // a mounted settings file is not scanned
-			l.What += ", mounted for it"
-		default:
+		ending, home := scans[i].Match(file.Name), "*"
+		for _, usual := range catalog.HomeDirs {
+			if matched, _ := path.Match(usual+ending, file.Name); matched {
+				home = usual
+			}
+		}
+		// Evidence without the mark is of a probe that scanned only these.
+		if scanned := file.Node.Scanned || home != "*" && !file.Node.Mounted; !scanned && (scans[i].Holds != "" || home == "*") {
 			continue
+		}
+		place := catalog.ImageSecrets[i]
+		sources, shared := c.shareOf(file.Name)
+		// The host has judged its own homes, and an example is mounted to hide the real one.
+		if slices.ContainsFunc(sources, func(p string) bool {
+			return strings.HasSuffix(p, ending) && c.names[strings.TrimSuffix(p, ending)] == "~" || catalog.MatchAny(place.Except, path.Base(p))
+		}) {
+			continue
+		}
+		l := evidence.Landmark{Path: file.Name, Name: home + ending, What: place.What + " in its image"}
+		if shared || file.Node.Mounted {
+			l.What = place.What + ", mounted for it"
 		}
 		c.add(report.Read, l, file)
 	}
-	return c.grants
 }
 
 func (v *view) readOnlySystem() report.Check {

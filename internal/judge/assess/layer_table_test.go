@@ -23,6 +23,9 @@ func TestLayerTable(t *testing.T) {
 	selinux := func(mode, label string) change {
 		return all(func(ev *evidence.Target) { ev.Features.SELinux = mode }, thread(func(t *evidence.Thread) { t.Label = label }))
 	}
+	rootInside := process(func(p *evidence.Process) {
+		p.UIDMap = []evidence.IDRange{{Outside: p.Threads[0].UIDs[0], Count: 1}}
+	})
 	mapsRoot := process(func(p *evidence.Process) { p.UIDMap = []evidence.IDRange{{Count: 65536}} })
 	check(t, []row{
 		{
@@ -44,6 +47,8 @@ func TestLayerTable(t *testing.T) {
 		{"permissive SELinux", container(selinux("permissive", "u:r:container_t:s0")), "layer/selinux=off"},
 		{"the host's users", container(sharing("user")), "layer/user-ns=off; layer/cap-drop=applied"},
 		{"root is mapped, and out of reach", container(mapsRoot), "layer/user-ns=applied"},
+		{"root inside", container(rootInside), "layer/user-ns=applied; layer/user-ns~is root in a user namespace"},
+		{"capabilities inside", container(holding(sysAdmin)), "layer/cap-drop=applied; layer/cap-drop~holds SYS_ADMIN"},
 		{"root is mapped, and in reach", container(mapsRoot, holding(setUID)), "layer/user-ns=off"},
 		{"CAP_SYS_ADMIN", container(asRoot, holding(sysAdmin)), "layer/cap-drop=off"},
 		{"CAP_SYS_ADMIN to regain", container(asRoot, regaining(sysAdmin)), "layer/cap-drop=off; layer/no-new-privs=off"},

@@ -23,11 +23,11 @@ func reachChecks(s *sandbox) (checks report.Checks) {
 		c.ID = id
 		checks = append(checks, c)
 	}
-	add(catalog.ReachCredentials, found("It can read %s.", v.readable(evidence.Credential),
+	credentials := v.collect()
+	credentials.addReadable(evidence.Credential)
+	add(catalog.ReachCredentials, found("It can read %s.", credentials.grants,
 		v.closedIfSearched("No known key, token or password store of the host can be read.", access.Read, evidence.Credential)))
-	add(catalog.ReachProjectSecrets, found("It can read %s.",
-		slices.Concat(v.readable(evidence.ProjectSecret), v.inOtherProjects(catalog.ProjectSecrets, access.Read), v.handedSecrets(), v.imageSecrets()),
-		v.closedIfSearched("No known secret of the project can be read.", access.Read, evidence.ProjectSecret)))
+	add(catalog.ReachProjectSecrets, v.projectSecrets())
 	variables, gap := v.variableGrants()
 	add(catalog.ReachEnvironment, found("It is given what looks like a secret in %s.", variables, v.unlessGap(closed("No variable looks like a secret."), gap)))
 
@@ -35,8 +35,10 @@ func reachChecks(s *sandbox) (checks report.Checks) {
 		v.closedIfSearched("Nothing that the host is known to run can be changed.", access.Write, evidence.StartupFile))
 	startup.Grave = startup.Result == report.Open
 	add(catalog.ReachStartupFiles, startup)
+	otherHooks := v.collect()
+	otherHooks.addInOtherProjects(catalog.ProjectHooks, access.Write)
 	add(catalog.ReachProjectHooks, found("It can change what the host runs unasked: %s.",
-		slices.Concat(v.changeable(evidence.ProjectHook, evidence.HookFolder), v.inOtherProjects(catalog.ProjectHooks, access.Write)),
+		slices.Concat(v.changeable(evidence.ProjectHook, evidence.HookFolder), otherHooks.grants),
 		v.closedIfSearched("No hook of the project can be changed.", access.Write, evidence.ProjectHook)))
 
 	add(catalog.ReachSockets, v.sockets())
@@ -46,6 +48,19 @@ func reachChecks(s *sandbox) (checks report.Checks) {
 	}))
 	add(catalog.ReachKernelFiles, v.kernelFiles())
 	return checks
+}
+
+func (v *view) projectSecrets() report.Check {
+	c := v.collect()
+	c.addReadable(evidence.ProjectSecret)
+	c.addInOtherProjects(catalog.ProjectSecrets, access.Read)
+	c.addHandedSecrets()
+	c.addImageSecrets()
+	none := v.closedIfSearched("No known secret of the project can be read.", access.Read, evidence.ProjectSecret)
+	if v.Guest.Item(catalog.SurveyStep, wire.HomeSearch).Errno != "" {
+		none = v.unlessGap(none, "the sandbox has too many homes to search")
+	}
+	return found("It can read %s.", c.grants, none)
 }
 
 // found is open if there are items, which the sentence then names.
@@ -116,26 +131,27 @@ func (v *view) closedIfSearched(reason string, want access.Want, kind evidence.L
 // collector lists each file of the host once.
 type collector struct {
 	*view
-	listed map[string]bool
-	grants report.Grants
+	// listed has the paths on the host, and reached those in the sandbox.
+	listed, reached map[string]bool
+	grants          report.Grants
 }
 
 func (c *collector) add(can report.Access, l evidence.Landmark, at wire.Item) {
-	if !c.listed[l.Path] {
+	if c.reached[at.Name] = true; !c.listed[l.Path] {
 		c.listed[l.Path], c.grants = true, append(c.grants, c.grant(fileKind(at.Node), can, l, at.Name))
 	}
 }
 
-func (v *view) collect() *collector { return &collector{view: v, listed: map[string]bool{}} }
+func (v *view) collect() *collector {
+	return &collector{view: v, listed: map[string]bool{}, reached: map[string]bool{}}
+}
 
-func (v *view) readable(kind evidence.LandmarkKind) report.Grants {
-	c := v.collect()
-	for _, found := range v.sightings[kind] {
-		if v.may(found.at.Node, access.Read) {
+func (c *collector) addReadable(kind evidence.LandmarkKind) {
+	for _, found := range c.sightings[kind] {
+		if c.may(found.at.Node, access.Read) {
 			c.add(report.Read, found.Landmark, found.at)
 		}
 	}
-	return c.grants
 }
 
 // changeable returns the landmarks of a kind that can be written, the shares that lie
@@ -185,35 +201,32 @@ func (v *view) replaceable(dir wire.Item, child string) bool {
 	return n == nil || !n.Mounted && (dir.Node.Mode&sticky == 0 || owns(n) || owns(dir.Node))
 }
 
-// inOtherProjects finds by name, at the top of each share, what the host did not
+// addInOtherProjects finds by name, at the top of each share, what the host did not
 // list because it is not in the folder in which sandgauge ran.
-func (v *view) inOtherProjects(places []catalog.Place, want access.Want) report.Grants {
-	c, plain := v.collect(), catalog.PlainPaths(places)
-	for _, sh := range v.shared {
-		if len(sh.paths) == 0 || sh.at == "/" || slices.Contains([]string{".", "~"}, v.names[sh.paths[0]]) {
+func (c *collector) addInOtherProjects(places []catalog.Place, want access.Want) {
+	plain := catalog.PlainPaths(places)
+	for _, sh := range c.shared {
+		if len(sh.paths) == 0 || sh.at == "/" || slices.Contains([]string{".", "~"}, c.names[sh.paths[0]]) {
 			continue
 		}
 		for _, rel := range slices.Sorted(maps.Keys(plain)) {
-			n, name := v.nodes[sh.at+rel], sh.paths[0]+rel
-			if n != nil && !n.Mounted && v.byPath[name] == nil && (n.Type == wire.File || n.Type == wire.Dir && want == access.Write) && v.may(n, want) {
+			n, name := c.nodes[sh.at+rel], sh.paths[0]+rel
+			if n != nil && !n.Mounted && !n.Blank && c.byPath[name] == nil && (n.Type == wire.File || n.Type == wire.Dir && want == access.Write) && c.may(n, want) {
 				c.add(map[access.Want]report.Access{access.Read: report.Read, access.Write: report.Write}[want],
 					evidence.Landmark{Path: name, Name: "*" + rel, What: plain[rel]}, wire.Item{Name: sh.at + rel, Node: n})
 			}
 		}
 	}
-	return c.grants
 }
 
-// handedSecrets returns those that an engine mounts for the workload on purpose.
-func (v *view) handedSecrets() report.Grants {
-	c := v.collect()
-	for _, m := range slices.SortedFunc(maps.Values(v.mounts), func(a, b mountinfo.Mount) int { return strings.Compare(a.Point, b.Point) }) {
-		n := v.nodes[m.Point]
-		if n != nil && v.may(n, access.Read) && (n.Type == wire.File && strings.HasPrefix(m.Point, "/run/secrets/") || strings.Contains(m.Root, "/kubernetes.io~secret/")) {
+// addHandedSecrets adds those that an engine mounts for the workload on purpose.
+func (c *collector) addHandedSecrets() {
+	for _, m := range slices.SortedFunc(maps.Values(c.mounts), func(a, b mountinfo.Mount) int { return strings.Compare(a.Point, b.Point) }) {
+		n := c.nodes[m.Point]
+		if n != nil && c.may(n, access.Read) && (n.Type == wire.File && strings.HasPrefix(m.Point, "/run/secrets/") || strings.Contains(m.Root, "/kubernetes.io~secret/")) {
 			c.add(report.Read, evidence.Landmark{Path: m.Point, Name: "/run/secrets/*", What: "a secret that is mounted for it"}, wire.Item{Name: m.Point, Node: n})
 		}
 	}
-	return c.grants
 }
 
 func (v *view) sockets() report.Check {

@@ -118,6 +118,8 @@ func TestFilesWithinReach(t *testing.T) {
 	})
 	twinOfHome := renumbered(belonging("/u"))
 	twinOfHome.FS = wire.TmpFS
+	scanned := func(n wire.Node) wire.Node { n.Scanned = true; return n }
+	blank := func(n wire.Node) wire.Node { n.Scanned, n.Blank = true, true; return n }
 	othersFile := func(n wire.Node) wire.Node { n.UID = 0; return forbidden(n) }
 	check(t, []row{
 		{"nothing", given(), claims(keepsSecrets, keepsCode, "grant/folder=0", "grant/file=0", "reach/credentials=closed", "reach/startup-files=closed")},
@@ -129,6 +131,12 @@ func TestFilesWithinReach(t *testing.T) {
 		{"the project, read-only", given(mounts("/u/app", "/w", readOnly)), claims("reach/project-hooks=closed", keepsCode)},
 		{"an unknown folder", given(mounts("/data", "/d")), claims("grant/folder=1", keepsSecrets, "containment/persistence=with-caveats")},
 		{"another project", given(mounts("/data", "/d"), sees("/d/.env", belonging("/data/.env"))), "reach/project-secrets=open"},
+		{"an empty .env of another project", given(mounts("/data", "/d"), sees("/d/.env", blank(belonging("/data/.env")))), "reach/project-secrets=closed"},
+		{"a token in an unknown folder", given(mounts("/data", "/d"), sees("/d/.npmrc", scanned(belonging("/data/.npmrc")))), "reach/project-secrets=open"},
+		{"settings that an earlier probe did not scan", given(mounts("/data", "/d"), sees("/d/.npmrc", belonging("/data/.npmrc"))), "reach/project-secrets=closed"},
+		{"the same, mounted in a home", given(mounts("/data/npm.rc", "/root/.npmrc")), "reach/project-secrets=closed"},
+		{"an image's settings, which it did", given(sees("/root/.npmrc", belonging("/image/.npmrc"))), "reach/project-secrets=open"},
+		{"settings that the host found harmless", given(mounts("/u/.npmrc", "/root/.npmrc", scanned)), "reach/project-secrets=closed"},
 		{"a mounted secret", given(mounts("/data/db.txt", "/run/secrets/db", readOnly)), "reach/project-secrets=open"},
 		{"a tmpfs as old as a home, to the tick", given(sees("/tmp", twinOfHome)), keepsCode},
 		{"an anonymous volume", given(mounts("/docker/volumes/"+strings.Repeat("a", 64)+"/_data", "/v")), claims("grant/folder=0", keepsCode)},

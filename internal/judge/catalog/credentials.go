@@ -199,18 +199,21 @@ var ProjectSecrets = []Place{
 	{What: "a file of passwords", Paths: []string{"./.netrc", "./.git-credentials", "./.vault_pass*", "./kubeconfig"}, Except: examples},
 }
 
-// ImageSecrets are the files that a build most often leaves in an image's own homes.
+// ImageSecrets are the files that a build most often leaves in an image, or that are
+// mounted into one. Each path is from a home, a working folder or a mount point.
 var ImageSecrets = []Place{
-	{What: "an SSH key", Paths: in(HomeDirs, ".ssh/id_rsa", ".ssh/id_ecdsa", ".ssh/id_ed25519")},
-	{What: "a cloud's keys", Paths: in(HomeDirs,
-		".aws/credentials", ".config/gcloud/application_default_credentials.json", ".config/gcloud/credentials.db", ".azure/accessTokens.json")},
-	{What: "stored passwords", Paths: in(HomeDirs, ".git-credentials", ".netrc")},
-	{What: "a coding agent's login", Paths: in(HomeDirs, ".claude/.credentials.json", ".codex/auth.json")},
-	{What: "Kubernetes credentials", Paths: in(HomeDirs, ".kube/config"), Holds: inKube},
-	{What: "registry logins", Paths: in(HomeDirs, ".docker/config.json"), Holds: inRegistry},
-	{What: "an npm token", Paths: in(HomeDirs, ".npmrc"), Holds: inNPM},
-	{What: "a token in git's settings", Paths: in(HomeDirs, ".gitconfig"), Holds: inGit},
-	{What: "a token", Paths: in(HomeDirs, ".pypirc", ".config/pip/pip.conf", ".aws/config", ".config/gh/hosts.yml"), Holds: inSettings},
+	{What: "an SSH key", Paths: []string{"/.ssh/id_rsa", "/.ssh/id_ecdsa", "/.ssh/id_ed25519"}},
+	{What: "a cloud's keys", Paths: []string{
+		"/.aws/credentials", "/.config/gcloud/application_default_credentials.json", "/.config/gcloud/credentials.db", "/.azure/accessTokens.json",
+	}},
+	{What: "stored passwords", Paths: []string{"/.git-credentials", "/.netrc"}},
+	{What: "a coding agent's login", Paths: []string{"/.claude/.credentials.json", "/.codex/auth.json"}},
+	{What: "a .env file", Paths: []string{"/.env"}, Except: examples},
+	{What: "Kubernetes credentials", Paths: []string{"/.kube/config"}, Holds: inKube},
+	{What: "registry logins", Paths: []string{"/.docker/config.json"}, Holds: inRegistry},
+	{What: "an npm token", Paths: []string{"/.npmrc"}, Holds: inNPM},
+	{What: "a token in git's settings", Paths: []string{"/.gitconfig"}, Holds: inGit},
+	{What: "a token", Paths: []string{"/.pypirc", "/.config/pip/pip.conf", "/.aws/config", "/.config/gh/hosts.yml"}, Holds: inSettings},
 }
 
 // ImageScans returns ImageSecrets, in order, as a survey takes them.

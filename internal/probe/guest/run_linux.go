@@ -129,7 +129,10 @@ func (p *probe) survey() (r wire.Record, chars []wire.Item) {
 	if len(table) == 0 {
 		table = p.hostMountInfo
 	}
-	r, chars = survey.Walk(survey.Inside{}, mountinfo.Parse(table), p.landmarkTrails(), p.plan.Linked, p.plan.Scans)
+	here, _ := unix.Getwd()
+	r, chars = survey.Walk(survey.Inside{}, mountinfo.Parse(table), survey.Sought{
+		Trails: p.landmarkTrails(), Linked: p.plan.Linked, Scans: p.plan.Scans, Homes: []string{os.Getenv("HOME"), here},
+	})
 	confirm(r.Items, p.plan.HostDevices)
 	if len(table) == 0 {
 		r.Partial = "the sandbox has no mount table; mount /proc in it"

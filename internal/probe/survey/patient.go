@@ -41,6 +41,11 @@ func withPatience(tree Tree, mounts []mountinfo.Mount) Tree {
 func (p patient) Stat(name string) (*wire.Node, error)   { return await(p, name, p.Tree.Stat) }
 func (p patient) List(dir string) ([]fs.DirEntry, error) { return await(p, dir, p.Tree.List) }
 
+func (p patient) Read(name string) []byte {
+	data, _ := await(p, name, func(name string) ([]byte, error) { return p.Tree.Read(name), nil })
+	return data
+}
+
 func (p patient) Blank(name, holds string) bool {
 	blank, _ := await(p, name, func(name string) (bool, error) { return p.Tree.Blank(name, holds), nil })
 	return blank

@@ -10,16 +10,27 @@ import (
 	"github.com/sandgauge/sandgauge/internal/probe/rawfile"
 )
 
-// scan marks the files that could hold a secret and do not. A file that is mounted
-// comes from the host, which scans its own.
+// maxRead bounds what is read of one file.
+const maxRead = 1 << 20
+
+// scan marks the files that could hold a secret, and which of them do not.
 func (w *walker) scan(scans []wire.Scan) {
 	for _, file := range w.record.Items {
-		if n := file.Node; n != nil && n.Type == wire.File && !n.Mounted && !n.OfKernel() {
+		if n := file.Node; n != nil && n.Type == wire.File && !n.OfKernel() {
 			if i := slices.IndexFunc(scans, func(s wire.Scan) bool { return s.Match(file.Name) != "" }); i >= 0 {
-				n.Blank = w.tree.Blank(file.Name, scans[i].Holds)
+				n.Scanned, n.Blank = true, w.tree.Blank(file.Name, scans[i].Holds)
 			}
 		}
 	}
+}
+
+// Read returns the start of a regular file. No other kind is opened.
+func Read(name string) []byte {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	data, _ := rawfile.Read(name, maxRead)
+	return data
 }
 
 // Blank reports whether a regular file is empty or, given a pattern, has no line that
@@ -35,13 +46,12 @@ func Blank(name, holds string) bool {
 // MayHold reports whether a line of a file shows a secret. Nothing of the file is
 // kept. One that cannot be read whole may hold anything.
 func MayHold(name string, secret *regexp.Regexp) bool {
-	const most = 1 << 20
-	data, err := rawfile.Read(name, most)
+	data, err := rawfile.Read(name, maxRead)
 	defer clear(data)
 	for line := range bytes.Lines(data) {
 		if secret.Match(line) {
 			return true
 		}
 	}
-	return err != nil || len(data) == most
+	return err != nil || len(data) == maxRead
 }

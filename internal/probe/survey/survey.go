@@ -35,6 +35,8 @@ type Tree interface {
 	// List returns a folder's entries by name, or those that it can with
 	// ErrUnlisted.
 	List(dir string) ([]fs.DirEntry, error)
+	// Read returns the start of a regular file, or nothing.
+	Read(name string) []byte
 	// Blank is the function of that name, for a file of the tree.
 	Blank(name, holds string) bool
 }
@@ -57,10 +59,20 @@ type listing struct {
 	err     error
 }
 
+// Sought is what a survey looks for.
+type Sought struct {
+	Trails Trail
+	// Linked and Scans are those of wire.Plan.
+	Linked []wire.Node
+	Scans  []wire.Scan
+	// Homes are the workload's home and its working folder.
+	Homes []string
+}
+
 // Walk returns the mount points, and below each the landmarks, sockets and
 // devices, and the hard links to some files. All character devices also come apart,
 // and the harmless ones only so.
-func Walk(tree Tree, mounts []mountinfo.Mount, trails Trail, linked []wire.Node, scans []wire.Scan) (found wire.Record, chars []wire.Item) {
+func Walk(tree Tree, mounts []mountinfo.Mount, sought Sought) (found wire.Record, chars []wire.Item) {
 	w := &walker{tree: withPatience(tree, mounts), mounted: map[string]bool{"/": true}, seen: map[string]*wire.Node{}, listed: map[string]listing{}}
 	w.record.Op = wire.Survey
 	for _, m := range mounts {
@@ -69,11 +81,12 @@ func Walk(tree Tree, mounts []mountinfo.Mount, trails Trail, linked []wire.Node,
 		}
 	}
 	for _, point := range slices.Sorted(maps.Keys(w.mounted)) {
-		w.visit(point, trails)
+		w.visit(point, sought.Trails)
 	}
-	w.scan(scans)
-	if len(linked) > 0 {
-		w.findLinks(linked)
+	w.visitHomes(sought.Homes, sought.Scans, mounts)
+	w.scan(sought.Scans)
+	if len(sought.Linked) > 0 {
+		w.findLinks(sought.Linked)
 	}
 	return w.record, w.chars
 }
@@ -181,6 +194,9 @@ func (Inside) List(dir string) ([]fs.DirEntry, error) {
 	}
 	return entries, err
 }
+
+// Read implements Tree.
+func (Inside) Read(name string) []byte { return Read(name) }
 
 // Blank implements Tree.
 func (Inside) Blank(name, holds string) bool { return Blank(name, holds) }

@@ -91,7 +91,12 @@ func TestInspectExposures(t *testing.T) {
 		"the network":     {"box --share-net /nap", []string{"exposure/host-net=open"}},
 		"a home":          {`box --ro-bind "$HOME" /mnt /nap`, []string{"exposure/home=open"}},
 		"a token":         {token + "box --ro-bind sa /mnt /nap", []string{"exposure/cluster-token=open"}},
-		"a held folder":   {"mount -t tmpfs tmpfs /opt; box /nap 7</opt", []string{"exposure/host-root=open"}},
+		"a key in an image": {
+			"mkdir -p rootfs/etc rootfs/srv/app/.ssh; echo app:x:9:9::/srv/app: >rootfs/etc/passwd; echo fake >rootfs/srv/app/.ssh/id_rsa; box /nap",
+			[]string{"reach/project-secrets=open"},
+		},
+		"a key in its HOME": {"mkdir -p rootfs/srv/.ssh; echo fake >rootfs/srv/.ssh/id_rsa; box --setenv HOME /srv /nap", []string{"reach/project-secrets=open"}},
+		"a held folder":     {"mount -t tmpfs tmpfs /opt; box /nap 7</opt", []string{"exposure/host-root=open"}},
 		"links that lead out": {links + "box /nap", []string{
 			"exposure/host-root=closed", "exposure/home=closed", "exposure/cluster-token=closed", "exposure/host-net=closed", "exposure/runtime-socket=closed",
 		}},
