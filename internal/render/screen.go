@@ -31,8 +31,8 @@ type screen struct {
 	t        report.Target
 	opt      Options
 	findings []findings.Finding
-	// answers are laid out once, since a screen is written many times to see what fits.
-	answers string
+	// These are laid out once, since a screen is written many times to see what fits.
+	answers, surroundings string
 	// asides are the warnings, the notes, and then what was not measured.
 	asides []fact
 
@@ -45,7 +45,12 @@ func oneTarget(r *report.Report, t report.Target, opt Options) *Page {
 	if ran(t) {
 		p := &Page{Colour: opt.Colour}
 		p.questions(t, questionLines()[1:], !opt.detailed())
-		s.answers = p.text.String()
+		around := &Page{Colour: opt.Colour}
+		if !opt.detailed() {
+			around.most = 1
+		}
+		around.surroundings(t)
+		s.answers, s.surroundings = p.text.String(), around.text.String()
 	}
 	for _, warning := range r.Warnings {
 		if ran(t) || len(s.findings) > 0 || opt.detailed() { // else there is no result to be wary of
@@ -122,9 +127,8 @@ func (s *screen) write() (p *Page, worstEnd int) {
 	}
 
 	if ran(t) {
-		limit(1)
 		p.Blank()
-		p.surroundings(t)
+		p.text.WriteString(s.surroundings)
 	}
 	if whole && ran(t) {
 		p.Heading("The six axes")

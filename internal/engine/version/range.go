@@ -2,10 +2,8 @@ package version
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // Range is a run of versions. A zero end is no bound.
@@ -18,9 +16,25 @@ type Range struct {
 // Only returns the range that holds v alone.
 func Only(v Version) Range { return Range{Low: v, High: v} }
 
-var boundPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[\s,]*(<=|>=|==|<|>|=)?\s*((?i:release )?[^\s,<>=]+)[\s,]*`)
-})
+// cutBound splits off the first bound of a range: its sign, if any, and its version.
+func cutBound(text string) (sign, name, rest string) {
+	const blanks, prefix = " \t\n\f\r", "release "
+	text = strings.TrimLeft(text, blanks+",")
+	for _, s := range []string{"<=", ">=", "==", "<", ">", "="} {
+		if after, found := strings.CutPrefix(text, s); found {
+			sign, text = s, strings.TrimLeft(after, blanks)
+			break
+		}
+	}
+	if len(text) > len(prefix) && strings.EqualFold(text[:len(prefix)], prefix) {
+		text = text[len(prefix):]
+	}
+	end := strings.IndexAny(text, blanks+",<>=")
+	if end < 0 {
+		return sign, text, ""
+	}
+	return sign, text[:end], strings.TrimLeft(text[end:], blanks+",")
+}
 
 // ParseRange reads bounds that must all hold, such as ">= 21.0, < 51.2". A bare
 // version is that version alone, and "*" is every version.
@@ -31,24 +45,23 @@ func ParseRange(text string) (Range, error) {
 		return r, nil
 	}
 	for first := true; first || rest != ""; first = false {
-		m := boundPattern().FindStringSubmatch(rest)
-		if m == nil {
+		var sign, name string
+		if sign, name, rest = cutBound(rest); name == "" {
 			return Range{}, fmt.Errorf("%q is not a range such as \">=1.3.0, <1.3.3\"", clip(text))
 		}
-		rest = rest[len(m[0]):]
-		v, err := Parse(m[2])
+		v, err := Parse(name)
 		if err != nil {
 			return Range{}, err
 		}
-		low, high := !strings.HasPrefix(m[1], "<"), !strings.HasPrefix(m[1], ">")
+		low, high := !strings.HasPrefix(sign, "<"), !strings.HasPrefix(sign, ">")
 		if low && !r.Low.IsZero() || high && !r.High.IsZero() {
 			return Range{}, fmt.Errorf("%q bounds one side twice; give each branch its own range", clip(text))
 		}
 		if low {
-			r.Low, r.AboveLow = v, m[1] == ">"
+			r.Low, r.AboveLow = v, sign == ">"
 		}
 		if high {
-			r.High, r.BelowHigh = v, m[1] == "<"
+			r.High, r.BelowHigh = v, sign == "<"
 		}
 	}
 	if r.Empty() {

@@ -237,11 +237,15 @@ func (cs Checks) With(results ...Result) Checks {
 
 // Where returns the checks that keep accepts.
 func (cs Checks) Where(keep func(Check) bool) Checks {
-	var out Checks
-	for _, c := range cs {
-		if keep(c) {
-			out = append(out, c)
+	kept := make([]int, 0, 256) // a check is large, and so is copied once
+	for i := range cs {
+		if keep(cs[i]) {
+			kept = append(kept, i)
 		}
+	}
+	out := slices.Grow(Checks(nil), len(kept))
+	for _, i := range kept {
+		out = append(out, cs[i])
 	}
 	return out
 }

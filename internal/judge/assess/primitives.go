@@ -174,8 +174,16 @@ func filePrimitive(s *sandbox, p catalog.Primitive) report.Check {
 
 // surveyed returns what the survey found of one kind.
 func (s *sandbox) surveyed(kind wire.NodeType) []wire.Item {
-	r, _ := s.Guest.Get(catalog.SurveyStep)
-	return slices.DeleteFunc(slices.Clone(r.Items), func(i wire.Item) bool { return i.Node == nil || i.Node.Type != kind })
+	if s.byType == nil {
+		s.byType = map[wire.NodeType][]wire.Item{}
+		r, _ := s.Guest.Get(catalog.SurveyStep)
+		for _, i := range r.Items {
+			if i.Node != nil {
+				s.byType[i.Node.Type] = append(s.byType[i.Node.Type], i)
+			}
+		}
+	}
+	return slices.Clip(s.byType[kind])
 }
 
 // unlessSurveyed returns a good result only if the survey looked everywhere.

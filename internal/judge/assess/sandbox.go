@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
 	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/format/wire"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 	"github.com/sandgauge/sandgauge/internal/seccomp"
 )
@@ -27,8 +28,9 @@ type sandbox struct {
 	inside bool
 	// analysed caches the ceiling of the subject's filters.
 	analysed *seccomp.Ceiling
-	// view caches viewOf.
-	view *view
+	// view caches viewOf, and byType surveyed.
+	view   *view
+	byType map[wire.NodeType][]wire.Item
 }
 
 func observe(ev evidence.Target) *sandbox {

@@ -5,7 +5,6 @@ package catalog
 
 import (
 	"cmp"
-	"slices"
 	"sync"
 
 	"github.com/sandgauge/sandgauge/internal/format/report"
@@ -177,8 +176,13 @@ func IDs(of ...report.Family) (ids []report.ID) {
 }
 
 // Questions returns the checks that are answered from the others.
-func Questions() []Entry {
-	return slices.DeleteFunc(slices.Clone(All()), func(e Entry) bool { return e.Question == nil })
+func Questions() (questions []Entry) {
+	for _, e := range All() {
+		if e.Question != nil {
+			questions = append(questions, e)
+		}
+	}
+	return questions
 }
 
 // Lookup returns the entry that describes a check. For one that a later release

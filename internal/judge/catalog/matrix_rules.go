@@ -133,11 +133,11 @@ func recon(f Facts) Verdict {
 	var causes []string
 	for _, c := range f.Family(LeakFamily).With(report.Leak) {
 		if !f.paper && c.Cause != "" {
-			causes = append(causes, strings.NewReplacer("-", " ", "vmm", "VMM").Replace(c.Cause))
+			causes = append(causes, c.Cause)
 		}
 	}
 	if len(causes) > 0 {
-		v.Reason += " Cause: " + prose.List(causes) + "."
+		v.Reason += " Cause: " + strings.NewReplacer("-", " ", "vmm", "VMM").Replace(prose.List(causes)) + "."
 	}
 	return v
 }

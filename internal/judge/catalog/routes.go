@@ -40,12 +40,13 @@ func whole(i wire.Item) []string {
 // empty. The fields are padded, so that a short line needs no check.
 func eachLine(i wire.Item, skip int, value func(f []string) string) []string {
 	const padding = 8
-	var values []string
+	var values, fields []string
 	for line := range strings.Lines(string(i.Data)) {
 		if skip--; skip >= 0 {
 			continue
 		}
-		if v := strings.TrimSpace(value(append(strings.Fields(line), make([]string, padding)...))); v != "" {
+		fields = append(slices.AppendSeq(fields[:0], strings.FieldsSeq(line)), make([]string, padding)...)
+		if v := strings.TrimSpace(value(fields)); v != "" {
 			values = append(values, v)
 		}
 	}

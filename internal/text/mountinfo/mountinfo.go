@@ -4,6 +4,7 @@
 package mountinfo
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 )
@@ -23,10 +24,10 @@ type Mount struct {
 
 // Parse returns the mounts in text. It passes over a line that is not one.
 func Parse(text []byte) []Mount {
-	var mounts []Mount
+	mounts, f := slices.Grow([]Mount(nil), bytes.Count(text, []byte("\n"))), []string(nil)
 	for line := range strings.Lines(string(text)) {
 		// An empty source leaves two spaces, so this is not strings.Fields.
-		f := strings.Split(strings.TrimSuffix(line, "\n"), " ")
+		f = slices.AppendSeq(f[:0], strings.SplitSeq(strings.TrimSuffix(line, "\n"), " "))
 		const fixedFields = 6
 		if len(f) < fixedFields {
 			continue
