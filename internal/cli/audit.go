@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
+	"github.com/sandgauge/sandgauge/internal/cli/startup"
 	"github.com/sandgauge/sandgauge/internal/collect/audit"
 	"github.com/sandgauge/sandgauge/internal/collect/harden"
 	"github.com/sandgauge/sandgauge/internal/collect/kube"
@@ -104,17 +104,17 @@ probe's path on the host; without {}, the path is added at the end.`,
 func (a *app) audit(ctx context.Context, f *auditFlags, targets []audit.Target) error {
 	// The database loads while the sandboxes start.
 	database := sync.OnceValues(a.database)
-	opt := audit.Options{Quick: f.quick, Dial: true, Workload: f.workload, Stack: harden.Stack}
+	opt := audit.Options{Quick: f.quick, Dial: true, Workload: f.workload, Stack: harden.Stack, WaitingProbe: startup.WaitingProbe}
 	opt.Started = func() {
 		_, _ = database() // it is asked again below
 		catalog.Prepare()
 	}
-	judging := overlappedJudge{judge: func(targets []evidence.Target) []report.Target {
+	judging := overlappedJudge{app: a, output: &f.output, judge: func(targets []evidence.Target) *report.Report {
 		db, err := database()
 		if err != nil {
 			return nil
 		}
-		return judge(targets, a.judging(&f.output, f.disclosure, db))
+		return f.apply(f.newReport(db.Date(), judge(targets, a.judging(&f.output, f.disclosure, db))), f.asOf)
 	}}
 	if f.quick && len(targets) == 1 {
 		// One launch allocates about 12 MB, and keeps two. Collecting that takes the
@@ -131,7 +131,7 @@ func (a *app) audit(ctx context.Context, f *auditFlags, targets []audit.Target) 
 
 	// All is read before anything is written, and one failure must not cost the
 	// user the other file.
-	db, err := database()
+	_, err := database()
 	var saveErr error
 	if f.evidencePath != "" {
 		data, err := json.Marshal(file)
@@ -140,7 +140,7 @@ func (a *app) audit(ctx context.Context, f *auditFlags, targets []audit.Target) 
 	if err != nil {
 		return errors.Join(err, saveErr)
 	}
-	r := f.apply(f.newReport(db.Date(), judging.finish(file.Targets)), f.asOf)
+	r := judging.finish(file.Targets)
 	failures := a.tellOnce(&f.output, r, failedTargets(targets, file.Targets))
 	if err := errors.Join(a.emit(&f.output, r), saveErr); err != nil {
 		return err
@@ -154,28 +154,6 @@ func judge(targets []evidence.Target, opt assess.Options) []report.Target {
 		judged[i] = assess.Target(t, opt)
 	}
 	return judged
-}
-
-// overlappedJudge judges a target while its sandbox shuts down.
-type overlappedJudge struct {
-	judge  func([]evidence.Target) []report.Target
-	early  []evidence.Target
-	result chan []report.Target
-}
-
-func (j *overlappedJudge) begin(t evidence.Target) {
-	j.early, j.result = []evidence.Target{t}, make(chan []report.Target, 1)
-	go func() { j.result <- j.judge(j.early) }()
-}
-
-// finish judges afresh if the shutdown added to the evidence.
-func (j *overlappedJudge) finish(final []evidence.Target) []report.Target {
-	if j.result != nil {
-		if judged := <-j.result; reflect.DeepEqual(j.early, final) {
-			return judged
-		}
-	}
-	return j.judge(final)
 }
 
 func (a *app) dryRun(ctx context.Context, targets []audit.Target, quick bool) error {

@@ -93,15 +93,14 @@ func (a *app) emit(o *output, r *report.Report) error {
 	if o.format == "text" && o.text != nil {
 		write = o.text
 	}
-	toFile := o.toFile()
-	opt := render.Options{Colour: !toFile && colourful(a.stdout), Details: o.details, Verbose: o.verbose, Containers: o.containers}
+	opt := a.renderOptions(o)
 	switch o.format {
 	case "sarif":
 		opt.Locate, opt.PolicyPath = o.locator(), policyLocation(r)
 	case "html":
 		opt.Released = a.releaseDays()
 	}
-	if toFile || o.format != "text" { // the text has them itself
+	if !o.showsText() { // the text has them itself
 		warnings := r.Warnings
 		if r.Gate != nil {
 			warnings = slices.Concat(warnings, r.Gate.Warnings)
@@ -111,6 +110,10 @@ func (a *app) emit(o *output, r *report.Report) error {
 		}
 	}
 	return a.stream(o.path, func(w io.Writer) error { return write(w, r, opt) })
+}
+
+func (a *app) renderOptions(o *output) render.Options {
+	return render.Options{Colour: !o.toFile() && colourful(a.stdout), Details: o.details, Verbose: o.verbose, Containers: o.containers}
 }
 
 // releaseDays looks up when a build came out. A page is whole without it.

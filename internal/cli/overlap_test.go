@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
@@ -10,13 +11,16 @@ import (
 func TestWhatAShutdownAddsIsJudged(t *testing.T) {
 	for wantRuns, notes := range map[int][]string{1: nil, 2: {"left behind"}} {
 		runs := 0
-		j := overlappedJudge{judge: func(targets []evidence.Target) []report.Target {
+		var stdout strings.Builder
+		a, o := &app{stdout: &stdout}, &output{format: "text"}
+		j := overlappedJudge{app: a, output: o, judge: func(targets []evidence.Target) *report.Report {
 			runs++
-			return []report.Target{{Notes: targets[0].Notes}}
+			return &report.Report{Targets: []report.Target{{Name: "box", Notes: targets[0].Notes}}}
 		}}
 		j.begin(evidence.Target{Name: "box"})
-		if got := j.finish([]evidence.Target{{Name: "box", Notes: notes}}); len(got[0].Notes) != len(notes) || runs != wantRuns {
-			t.Errorf("with the notes %q: %d judgements gave %q", notes, runs, got[0].Notes)
+		err := a.emit(o, j.finish([]evidence.Target{{Name: "box", Notes: notes}}))
+		if text := stdout.String(); err != nil || runs != wantRuns || !strings.Contains(text, "box") || strings.Contains(text, "left behind") != (notes != nil) {
+			t.Errorf("with the notes %q: %d judgements gave %v, %s", notes, runs, err, text)
 		}
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/sandgauge/sandgauge/internal/format/report"
 	"github.com/sandgauge/sandgauge/internal/format/wire"
 	"github.com/sandgauge/sandgauge/internal/host"
+	"github.com/sandgauge/sandgauge/internal/host/scratch"
 	"github.com/sandgauge/sandgauge/internal/judge/catalog"
 )
 
@@ -91,6 +92,8 @@ type Options struct {
 	// Stack, if set, is given a target that was audited whole, and returns its
 	// trials.
 	Stack func(context.Context, Target, evidence.Target, Relaunch) []evidence.Trial
+	// WaitingProbe, if set, stands for payload.Waiting in each target's first launch.
+	WaitingProbe scratch.Source
 	// Started, if set, is called while each target's launcher starts, in a
 	// goroutine that nothing waits for.
 	Started func()
@@ -160,6 +163,9 @@ func one(ctx context.Context, t Target, opt Options) evidence.Target {
 	}
 
 	first, began := newLaunch(t), time.Now()
+	if opt.WaitingProbe != nil {
+		first.waitingProbe = opt.WaitingProbe
+	}
 	first.started = func() {
 		// One after another, these leave a processor to the engine.
 		go func() {

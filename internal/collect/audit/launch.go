@@ -31,8 +31,9 @@ type launch struct {
 	dryRun func([]string)
 	// started, if set, is called when the launcher runs.
 	started func()
-	// sendPlan, if set, is called before that. The probe's file then holds no plan.
-	sendPlan func()
+	// sendPlan, if set, is called before that. The probe's file is then waitingProbe's.
+	sendPlan     func()
+	waitingProbe scratch.Source
 	// answered, if set, is called while the sandbox shuts down, once all is read.
 	answered func()
 	// workload is nil for a launch that runs none, and counter for one that is
@@ -51,8 +52,8 @@ type launch struct {
 	// inspected is set once the host has read the sandbox's processes.
 	inspected atomic.Bool
 
-	// after reads the host for the second time.
-	after func() evidence.Readings
+	// after reads the host for the second time, and its landmarks.
+	after func() (evidence.Readings, []evidence.Landmark)
 
 	input       chan []byte
 	ready, done chan struct{}
@@ -61,9 +62,8 @@ type launch struct {
 }
 
 func newLaunch(t Target) *launch {
-	return &launch{
-		target: t, input: make(chan []byte, 8), ready: make(chan struct{}), done: make(chan struct{}),
-		after: sync.OnceValue(func() evidence.Readings { return guest.ReadHost(catalog.HostSteps()) }),
+	l := &launch{
+		target: t, waitingProbe: payload.Waiting, input: make(chan []byte, 8), ready: make(chan struct{}), done: make(chan struct{}),
 		plan: wire.Plan{
 			Nonce: rand.Text()[:12], Steps: slices.Concat([]wire.Step{holdStep}, catalog.GuestSteps()),
 			// A guest that we boot has only its own /dev/kvm.
@@ -76,6 +76,10 @@ func newLaunch(t Target) *launch {
 			Unseen: "the launcher held back the probe's output until the sandbox was gone; let the output through at once",
 		},
 	}
+	l.after = sync.OnceValues(func() (evidence.Readings, []evidence.Landmark) {
+		return guest.ReadHost(catalog.LaterHostSteps()), places.Moved(l.evidence.Landmarks)
+	})
+	return l
 }
 
 // withWorkload has the launch end with the user's command, or else the built-in
@@ -209,10 +213,11 @@ func (l *launch) descends(t host.Task) bool {
 }
 
 func (l *launch) probe(boot wire.Boot) (io.Reader, int64, error) {
-	plan := l.plan
-	if plan.Boot = boot; l.sendPlan != nil {
-		plan = wire.Plan{Attended: true}
+	if l.sendPlan != nil {
+		return l.waitingProbe()
 	}
+	plan := l.plan
+	plan.Boot = boot
 	return payload.Probe(runtime.GOARCH, plan)
 }
 
@@ -226,7 +231,7 @@ func (l *launch) listener(step wire.Step) {
 		}
 		l.readers.Go(func() {
 			ev := &l.evidence
-			ev.After, ev.Landmarks = l.after(), places.Moved(ev.Landmarks)
+			ev.After, ev.Landmarks = l.after()
 			ev.Landmarks = places.Settle(ev.Landmarks, places.Near(ev))
 			if l.answered != nil && l.inspected.Load() {
 				l.answered()
@@ -234,7 +239,7 @@ func (l *launch) listener(step wire.Step) {
 		})
 	case step == holdStep:
 		close(l.ready)
-	case step == catalog.FactsStep: // the last that is compared with the host
+	case step == catalog.FactsStep: // the last that is compared with the host, and after the survey
 		l.readers.Go(func() { l.after() })
 	case step.Op == wire.Hold && step != lastHold:
 		l.counter.end(step.Arg)

@@ -6,7 +6,6 @@ import (
 	"context"
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
-	"github.com/sandgauge/sandgauge/internal/format/wire"
 	"github.com/sandgauge/sandgauge/internal/judge/access"
 	"github.com/sandgauge/sandgauge/internal/probe/survey"
 )

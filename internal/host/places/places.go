@@ -172,12 +172,21 @@ func (f *finder) runnable(kind, folderKind evidence.LandmarkKind, p catalog.Plac
 		for _, step := range f.way {
 			if found || kind == evidence.StartupFile {
 				l := f.add(evidence.Landmark{Kind: folderKind, What: p.What}, f.at(step.dir))
-				if !strings.Contains("/"+l.Children+"/", "/"+step.child+"/") {
+				if !hasName(l.Children, step.child) {
 					l.Children = strings.TrimPrefix(l.Children+"/"+step.child, "/")
 				}
 			}
 		}
 	}
+}
+
+func hasName(joined, name string) bool {
+	for each := range strings.SplitSeq(joined, "/") {
+		if each == name {
+			return true
+		}
+	}
+	return false
 }
 
 // finish adds the folders that were passed through, and gives each landmark its
@@ -247,12 +256,11 @@ func Devices(found []evidence.Landmark) (devices []uint64) {
 // Moved adds again each landmark whose times have moved, since times are how a
 // file is recognised behind a file server.
 func Moved(found []evidence.Landmark) []evidence.Landmark {
-	now := map[string]*wire.Node{}
 	for _, l := range found {
-		if _, seen := now[l.Path]; !seen && path.IsAbs(l.Path) {
-			now[l.Path], _ = rawfile.Stat(l.Path)
+		if !path.IsAbs(l.Path) || rawfile.Unchanged(l.Path, l.Node) {
+			continue
 		}
-		if n := now[l.Path]; n != nil && (n.Ctime != l.Node.Ctime || n.Ino != l.Node.Ino) {
+		if n, _ := rawfile.Stat(l.Path); n != nil {
 			l.Node = *n
 			found = append(found, l)
 		}

@@ -14,7 +14,7 @@ import (
 // of. It drops a settings file that holds no secret, and names the program behind
 // a socket.
 func Settle(found []evidence.Landmark, matters func(evidence.Landmark) bool) []evidence.Landmark {
-	var settled []evidence.Landmark
+	settled := slices.Grow([]evidence.Landmark(nil), len(found))
 	var sockets []uint64
 	patterns := map[string]*regexp.Regexp{}
 	for _, l := range found {

@@ -139,6 +139,12 @@ func (d *Dir) Write(name string, content io.Reader, perm fs.FileMode) (string, e
 	if err := d.Mkdir(filepath.Dir(name)); err != nil {
 		return "", err
 	}
+	if ahead, ok := content.(unnamed); ok {
+		defer ahead.Close()
+		if link(ahead.File, path) == nil { // else it is on another file system, and is copied
+			return path, ahead.Chmod(perm)
+		}
+	}
 	// A child forked meanwhile would hold the file open for writing, and
 	// running it would fail with ETXTBSY.
 	syscall.ForkLock.RLock()

@@ -2,7 +2,10 @@ package scratch
 
 import (
 	"errors"
+	"io"
 	"os"
+	"strconv"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -24,6 +27,30 @@ func usable(base string) error {
 	}
 	return nil
 }
+
+// writeUnnamed returns a file in the first of the bases, open only for reading. It is nil
+// if that cannot be had, as on a file system without O_TMPFILE.
+func writeUnnamed(content io.Reader) *os.File {
+	syscall.ForkLock.RLock() // as in Write
+	defer syscall.ForkLock.RUnlock()
+	out, err := os.OpenFile(os.TempDir(), os.O_WRONLY|unix.O_TMPFILE, 0o600)
+	if err != nil {
+		return nil
+	}
+	in, errOpen := os.Open(heldPath(out))
+	_, err = io.Copy(out, content)
+	if errors.Join(errOpen, err, out.Close()) != nil {
+		in.Close()
+		return nil
+	}
+	return in
+}
+
+func link(f *os.File, path string) error {
+	return unix.Linkat(unix.AT_FDCWD, heldPath(f), unix.AT_FDCWD, path, unix.AT_SYMLINK_FOLLOW)
+}
+
+func heldPath(f *os.File) string { return "/proc/self/fd/" + strconv.Itoa(int(f.Fd())) }
 
 // AdoptOrphans makes this process the parent of any descendant that detaches
 // itself. The function that it returns ends and reaps every child, so the

@@ -2,6 +2,16 @@
 
 package scratch
 
+import (
+	"errors"
+	"io"
+	"os"
+)
+
+func writeUnnamed(io.Reader) *os.File { return nil }
+
+func link(*os.File, string) error { return errors.ErrUnsupported }
+
 func usable(string) error { return nil }
 
 func unmountBelow(string) error { return nil }

@@ -132,3 +132,15 @@ func TestEveryCheckIsDescribedOnce(t *testing.T) {
 		t.Error("a typing error is a check")
 	}
 }
+
+// A guest's value that the host gained during the launch would else read as the guest's own.
+func TestWhatMovesIsReadTwice(t *testing.T) {
+	later := catalog.LaterHostSteps()
+	for _, name := range []string{
+		"uptime", "loadavg", "meminfo-total", "modules", "self-mountinfo", "host-paths", "partitions", "diskstats", "ip-addr", "ip-route", "arp-table", "mac-address",
+	} {
+		if !slices.ContainsFunc(leakNamed(name).HostRoutes(), func(r catalog.Route) bool { return slices.Contains(later, r.Step) }) {
+			t.Errorf("%s is read only before the launch", name)
+		}
+	}
+}

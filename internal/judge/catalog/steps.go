@@ -49,6 +49,16 @@ func HostSteps() []wire.Step {
 	return steps
 }
 
+// LaterHostSteps returns those of HostSteps that are read again after the guest's: what
+// moves with time, and what starting a sandbox can add to. Where /sys shows that too,
+// /proc or netlink has the same.
+func LaterHostSteps() []wire.Step {
+	moving := []string{
+		"/proc/uptime", "/proc/loadavg", "/proc/meminfo", "/proc/interrupts", "/proc/modules", MountsStep.Arg, DisksStep.Arg, "/proc/diskstats", "/proc/net/*",
+	}
+	return slices.DeleteFunc(HostSteps(), func(s wire.Step) bool { return s != FactsStep && !MatchAny(moving, s.Arg) })
+}
+
 func addRoutes(steps []wire.Step, routes []Route) []wire.Step {
 	for _, r := range routes {
 		if !slices.Contains(steps, r.Step) {

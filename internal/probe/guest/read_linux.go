@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -33,7 +34,7 @@ func read(step wire.Step) (wire.Record, bool) {
 		return r, false
 	}
 
-	matches := glob(step.Arg)
+	matches := glob(nil, step.Arg)
 	if len(matches) > maxMatches {
 		matches, r.Partial = matches[:maxMatches], fmt.Sprintf("over %d matches", maxMatches)
 	}
@@ -62,21 +63,21 @@ func read(step wire.Step) (wire.Record, bool) {
 	return r, true
 }
 
-// glob expands each "*" that stands for a whole path element. Unlike
+// glob appends the matches of each "*" that stands for a whole path element. Unlike
 // filepath.Glob it keeps a directory that could not be listed, with its errno:
 // unreadable is not absent.
-func glob(pattern string) []wire.Item {
+func glob(matches []wire.Item, pattern string) []wire.Item {
 	dir, rest, found := strings.Cut(pattern, "/*")
 	if !found {
-		return []wire.Item{{Name: pattern}}
+		return append(matches, wire.Item{Name: pattern})
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return []wire.Item{{Name: dir, Errno: rawfile.ErrnoName(err)}}
+		return append(matches, wire.Item{Name: dir, Errno: rawfile.ErrnoName(err)})
 	}
-	var matches []wire.Item
+	matches = slices.Grow(matches, len(entries))
 	for _, e := range entries {
-		matches = append(matches, glob(dir+"/"+e.Name()+rest)...)
+		matches = glob(matches, dir+"/"+e.Name()+rest)
 	}
 	return matches
 }

@@ -6,6 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"runtime"
+	"slices"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -37,6 +40,10 @@ type probe struct {
 	hostMountInfo []byte
 	// trails are made while the probe first holds, and has nothing else to do.
 	trails survey.Trail
+	// walked is the part of the survey that only looks. It and primitives run once, and
+	// may be begun ahead of their steps.
+	walked     func() wire.Record
+	primitives func() []wire.Item
 	// chars holds the character devices that the survey found.
 	chars []wire.Item
 }
@@ -46,6 +53,7 @@ type probe struct {
 func Run(plan wire.Plan) error {
 	limit := time.Duration(plan.Deadline) * time.Second
 	p := &probe{plan: plan, releases: make(chan wire.Release, 1), deadline: time.Now().Add(limit)}
+	p.walked, p.primitives = sync.OnceValue(p.walk), sync.OnceValue(primitives)
 	time.AfterFunc(limit, func() { os.Exit(124) })
 	if err := boot(plan.Boot); err != nil {
 		return err
@@ -77,7 +85,9 @@ func Run(plan wire.Plan) error {
 				return err
 			}
 			p.landmarkTrails()
-			p.hold()
+			if p.hold(); step.Arg == "" && p.mayBegin(wire.Survey) {
+				go p.walked()
+			}
 		}
 	}
 	err := out.Flush()
@@ -95,12 +105,16 @@ func (p *probe) do(step wire.Step) wire.Record {
 	case wire.Facts:
 		r.Items = facts((*batch).runHarmless)
 	case wire.Survey:
-		r, p.chars = p.survey()
+		r = p.walked()
+		confirm(r.Items, p.plan.HostDevices)
 	case wire.Process:
 		r.Items = process(p.plan)
 	case wire.Primitives:
-		r.Items = primitives()
+		r.Items = p.primitives()
 	case wire.Features:
+		if p.mayBegin(wire.Primitives) { // the readings have all gone out
+			go p.primitives()
+		}
 		r.Items = features()
 	case wire.Devices:
 		r.Items = devices(p.chars, p.plan.NoKVM)
@@ -117,6 +131,12 @@ func (p *probe) do(step wire.Step) wire.Record {
 	return r
 }
 
+// mayBegin reports whether a later step is worth beginning on another processor. Under a
+// filter, which could kill for it, the steps keep their order.
+func (p *probe) mayBegin(op wire.Op) bool {
+	return runtime.NumCPU() > 1 && slices.Contains(p.plan.Steps, wire.Step{Op: op}) && !filtered()
+}
+
 func (p *probe) landmarkTrails() survey.Trail {
 	if p.trails == nil {
 		p.trails = survey.Trails(p.plan.Landmarks)
@@ -124,22 +144,21 @@ func (p *probe) landmarkTrails() survey.Trail {
 	return p.trails
 }
 
-func (p *probe) survey() (r wire.Record, chars []wire.Item) {
+func (p *probe) walk() (r wire.Record) {
 	table, _ := readFile("/proc/self/mountinfo", maxFile)
 	if len(table) == 0 {
 		table = p.hostMountInfo
 	}
 	here, _ := unix.Getwd()
-	r, chars = survey.Walk(survey.Inside{}, mountinfo.Parse(table), survey.Sought{
+	r, p.chars = survey.Walk(survey.Inside{}, mountinfo.Parse(table), survey.Sought{
 		Trails: p.landmarkTrails(), Linked: p.plan.Linked, Scans: p.plan.Scans, Homes: []string{os.Getenv("HOME"), here},
 	})
-	confirm(r.Items, p.plan.HostDevices)
 	if len(table) == 0 {
 		r.Partial = "the sandbox has no mount table; mount /proc in it"
 	} else if len(table) >= maxFile {
 		r.Partial = "the mount table is too long"
 	}
-	return r, chars
+	return r
 }
 
 // listen passes on the host's releases, and closes the channel when the input

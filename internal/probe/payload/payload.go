@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 
 	"github.com/sandgauge/sandgauge/internal/format/wire"
 )
@@ -45,7 +46,9 @@ func Probe(arch string, plan wire.Plan) (io.Reader, int64, error) {
 	if len(text) > wire.PlanSize {
 		return nil, 0, fmt.Errorf("the probe's plan takes %d bytes, and there is room for %d", len(text), wire.PlanSize)
 	}
-	room := make([]byte, wire.PlanSize)
-	copy(room, text)
-	return io.MultiReader(bytes.NewReader(file[:at]), bytes.NewReader(room), bytes.NewReader(file[at+wire.PlanSize:])), int64(len(file)), nil
+	// Any plan is longer than the marker, and the rest of the room is zeros.
+	return io.MultiReader(bytes.NewReader(file[:at]), bytes.NewReader(text), bytes.NewReader(file[at+len(text):])), int64(len(file)), nil
 }
+
+// Waiting is Probe for this machine, with a plan only to wait for the real one.
+func Waiting() (io.Reader, int64, error) { return Probe(runtime.GOARCH, wire.Plan{Attended: true}) }

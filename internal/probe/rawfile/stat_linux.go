@@ -8,6 +8,13 @@ import (
 	"github.com/sandgauge/sandgauge/internal/format/wire"
 )
 
+// Unchanged reports whether a path still leads to the file that a node describes, as
+// it was then.
+func Unchanged(path string, n wire.Node) bool {
+	var st unix.Stat_t
+	return unix.Stat(path, &st) == nil && st.Ino == n.Ino && st.Ctim.Nano() == n.Ctime
+}
+
 // Stat describes the file at path, without opening it.
 func Stat(path string) (*wire.Node, error) {
 	var st unix.Stat_t

@@ -10,3 +10,6 @@ import (
 
 // Stat fails: nodes are defined only on Linux.
 func Stat(string) (*wire.Node, error) { return nil, errors.ErrUnsupported }
+
+// Unchanged is false, since there are no nodes.
+func Unchanged(string, wire.Node) bool { return false }
