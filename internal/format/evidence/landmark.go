@@ -33,6 +33,8 @@ type Landmark struct {
 	// process that holds it.
 	SocketID uint64 `json:"socket_id,omitempty"`
 	Program  string `json:"program,omitempty"`
+	// Datagram marks a socket that takes datagrams.
+	Datagram bool `json:"datagram,omitempty"`
 }
 
 // LandmarkKind says what reaching a landmark would mean.

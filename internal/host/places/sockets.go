@@ -26,10 +26,15 @@ import (
 func (f *finder) sockets(kinds []catalog.SocketKind) {
 	ids := boundSockets()
 	add := func(kind catalog.SocketKind, s spot) *evidence.Landmark {
-		if _, seen := f.index[key{evidence.LiveSocket, s.path}]; !seen && (s.node.Type != wire.Socket || !live(s.path)) {
+		l := evidence.Landmark{Kind: evidence.LiveSocket, What: kind.What, Risk: kind.Risk()}
+		_, held := f.index[key{evidence.LiveSocket, s.path}]
+		if !held && s.node.Type == wire.Socket {
+			held, l.Datagram = live(s.path)
+		}
+		if !held {
 			return new(evidence.Landmark)
 		}
-		return f.add(evidence.Landmark{Kind: evidence.LiveSocket, What: kind.What, Risk: kind.Risk()}, s)
+		return f.add(l, s)
 	}
 	abstract := func(name, known string) spot {
 		return spot{path: name, name: known, node: &wire.Node{Type: wire.Socket}}
@@ -98,15 +103,12 @@ func boundSockets() map[string]uint64 {
 
 // live connects a datagram socket, which no server notices. Only a socket that
 // nobody holds refuses that.
-func live(name string) bool {
-	if name[0] == '@' {
-		return true
-	}
+func live(name string) (held, takesDatagrams bool) {
 	conn, err := net.DialUnix("unixgram", nil, &net.UnixAddr{Name: name})
 	if err == nil {
 		conn.Close()
 	}
-	return !errors.Is(err, syscall.ECONNREFUSED)
+	return name[0] == '@' || !errors.Is(err, syscall.ECONNREFUSED), err == nil
 }
 
 // holders returns the process that holds each of some sockets. Of several it is

@@ -240,8 +240,12 @@ func (v *view) sockets() report.Check {
 	} else if whole.Result == report.Unmeasured && len(grants) > 0 {
 		c.Result, c.Reason = whole.Result, c.Reason+" There may be worse. "+whole.Reason
 	}
-	if len(grants) > 0 && v.socketsRefused() {
+	switch {
+	case len(grants) == 0 || !v.socketsRefused():
+	case v.hasRing():
 		c.Reason += " Its filter refuses the usual calls, but not io_uring, which does the same."
+	default:
+		c.Reason += " Its filter refuses the usual calls, but not all that send datagrams, such as socketpair and sendmsg."
 	}
 	return c
 }

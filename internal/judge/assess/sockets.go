@@ -1,6 +1,7 @@
 package assess
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sandgauge/sandgauge/internal/format/evidence"
@@ -70,6 +71,21 @@ func (v *view) socketsRefused() bool {
 	return v.onHostKernel && (tried && !v.filterMisses(unixSocket) || noConnect && !v.filterMisses(connect) || v.filterRefuses(unixSocket) || v.filterRefuses(connect))
 }
 
+// sendsDatagrams reports filters that refuse the usual client, and pass one of datagrams:
+// that can come from socketpair, and needs no connect.
+func (v *view) sendsDatagrams() bool {
+	passes := func(args []seccomp.Arg, names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool {
+			_, through, _ := v.passage(seccomp.Call{Name: name, Args: args})
+			return through
+		})
+	}
+	datagram := []seccomp.Arg{seccomp.Equals(0, 1), {Index: 1, Mask: 0xf, Value: 2}}
+	const addressSize = 110 // a rule may pass sendto only where it has no address
+	toAddress := []seccomp.Arg{seccomp.Equals(5, addressSize)}
+	return v.socketsRefused() && passes(datagram, "socket", "socketpair") && (passes(nil, "connect", "sendmsg", "sendmmsg") || passes(toAddress, "sendto"))
+}
+
 // passage returns the plainest way in which a call gets through the filters. It is
 // not known unless they were read, and every thread has one.
 func (v *view) passage(call seccomp.Call) (way seccomp.Passage, through, known bool) {
@@ -112,7 +128,7 @@ func (v *view) socketGrants() (grants report.Grants, gap string) {
 	known := map[string]bool{}
 	for _, found := range v.sightings[evidence.LiveSocket] {
 		known[found.at.Name] = true
-		if permitted, dead := v.connects(found.at); permitted && !dead {
+		if permitted, dead := v.connects(found.at); permitted && !dead || found.Datagram && v.may(found.at.Node, access.Write) && v.sendsDatagrams() {
 			add(found.Landmark, found.at.Name)
 		}
 	}
@@ -132,6 +148,12 @@ func (v *view) socketGrants() (grants report.Grants, gap string) {
 	case own.OK(), shared && sure && (own.Untried != "" || own.Errno == "ECONNREFUSED" || v.socketsRefused()) && (!v.socketsRefused() || v.hasRing()):
 		for _, l := range v.Landmarks {
 			if l.Kind == evidence.LiveSocket && strings.HasPrefix(l.Path, "@") {
+				add(l, l.Path)
+			}
+		}
+	case shared && sure && v.sendsDatagrams():
+		for _, l := range v.Landmarks {
+			if l.Datagram && strings.HasPrefix(l.Path, "@") {
 				add(l, l.Path)
 			}
 		}

@@ -76,6 +76,8 @@ type call struct {
 	// ended with passed. If this one does, its result becomes the other's.
 	retries *call
 	passed  syscall.Errno
+	// pair, if set, is where the call puts two descriptors. The first becomes its result.
+	pair *[2]int32
 	// forks marks a call that makes a process, which then only exits.
 	forks bool
 	// compat, if set, is its number at the 32-bit entry, by which it goes.
@@ -225,6 +227,9 @@ func execute(calls []*call, self uintptr) {
 		}
 		if c.forks && errno == 0 && ret == 0 && getpid() != self {
 			exit()
+		}
+		if c.pair != nil && errno == 0 {
+			ret = uintptr(c.pair[0])
 		}
 		c.ret, c.errno, c.progress = ret, errno, returned
 		if first := c.retries; first != nil && c.ended(c.passed) {

@@ -82,7 +82,7 @@ type socketTrial struct {
 }
 
 func newSocketTrial(b *batch) *socketTrial {
-	t := &socketTrial{b: b, datagram: unixSocket(b, unix.SOCK_DGRAM), stream: unixSocket(b, unix.SOCK_STREAM)}
+	t := &socketTrial{b: b, datagram: datagramSocket(b), stream: unixSocket(b, unix.SOCK_STREAM)}
 	name, size := unixAddress(b, fmt.Sprintf("@%s%d-%d", wire.NamePrefix, os.Getpid(), time.Now().UnixNano()))
 	t.listen = b.on(t.stream, unix.SYS_LISTEN, 0).after(b.on(t.stream, unix.SYS_BIND, name, size))
 	return t
@@ -90,6 +90,15 @@ func newSocketTrial(b *batch) *socketTrial {
 
 func unixSocket(b *batch, kind uintptr) *call {
 	return b.socket(unix.AF_UNIX, kind|unix.SOCK_NONBLOCK, 0)
+}
+
+// datagramSocket takes one of a pair if a filter refuses socket(2). Unlike a stream's, it
+// can be connected anew.
+func datagramSocket(b *batch) *call {
+	socket, ends := unixSocket(b, unix.SOCK_DGRAM), place(b, [2]int32{})
+	pair := b.add(unix.SYS_SOCKETPAIR, unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0, address(ends))
+	pair.retries, pair.pair = socket, ends
+	return socket
 }
 
 // unixAddress follows unix(7). A name that starts with "@" is abstract.
