@@ -110,5 +110,5 @@ func (d Driver) Run(ctx context.Context, job *driver.Job) error {
 		}
 	}
 	argv := slices.Concat(runtime, []string{"run", "--bundle", job.Dir.Path, job.Dir.ID()})
-	return process.Run(ctx, job, process.Command{Argv: argv, Probe: probe})
+	return process.Run(ctx, job, process.Command{Argv: argv, Probe: probe, Tidy: d.IsSealed()})
 }

@@ -47,6 +47,9 @@ type Command struct {
 	// Disposable is set if it has nothing to clean up, and so is killed
 	// without notice as soon as it is not needed.
 	Disposable bool
+	// Tidy is set if it starts nothing once the probe runs. If all that was seen then has
+	// ended, the host's other processes need not be searched.
+	Tidy bool
 }
 
 // Run implements driver.Driver for a command.
@@ -218,6 +221,16 @@ func (l *launch) remember(tasks host.Tasks) {
 	}
 }
 
+// allSeenHaveEnded reports whether the launch's processes were found, and are now all gone.
+func (l *launch) allSeenHaveEnded() bool {
+	for pid, start := range l.seen {
+		if t, err := host.ReadTask(pid); err == nil && t.Start == start && !t.Dead {
+			return false
+		}
+	}
+	return len(l.seen) > 0
+}
+
 func (l *launch) finish() error {
 	if !l.hasExited() && !l.command.Disposable {
 		l.remember(host.AllTasks().Family(l.owns))
@@ -227,7 +240,9 @@ func (l *launch) finish() error {
 		case <-time.After(termGrace):
 		}
 	}
-	scratch.Kill(l.owns)
+	if !l.command.Tidy || !l.hasExited() || !l.allSeenHaveEnded() {
+		scratch.Kill(l.owns)
+	}
 	_ = syscall.Kill(-l.cmd.Process.Pid, syscall.SIGKILL) // for a system without /proc
 
 	deadline := time.Now().Add(drainGrace)

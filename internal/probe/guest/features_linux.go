@@ -101,13 +101,25 @@ func networkNamespace() []wire.Item {
 	if unix.Access("/proc/sys/user/max_net_namespaces", unix.F_OK) != nil {
 		return nil
 	}
+	const both = unix.CLONE_NEWUSER | unix.CLONE_NEWNET
+	if !filtered() { // a child that is made inside them can borrow our memory
+		if item := inNamespaces(route{syscall: "clone", flags: both, borrows: true}, 0); item.OK() {
+			return []wire.Item{item}
+		}
+	}
+	return []wire.Item{inNamespaces(plainFork, both)}
+}
+
+// inNamespaces has a child unshare some, and then use a capability over its network.
+func inNamespaces(enter route, flags uintptr) wire.Item {
 	b := newBatch()
 	defer b.free()
-	unshare := b.add(unix.SYS_UNSHARE, unix.CLONE_NEWUSER|unix.CLONE_NEWNET)
+	b.enter = enter
+	unshare := b.add(unix.SYS_UNSHARE, flags)
 	socket := b.add(unix.SYS_SOCKET, unix.AF_UNIX, unix.SOCK_DGRAM, 0).after(unshare)
 	mark := b.on(socket, unix.SYS_SETSOCKOPT, unix.SOL_SOCKET, unix.SO_MARK, address(place(b, uint32(1))), 4)
 	b.run()
 	item := b.outcome(wire.NetworkNamespace, unshare)
 	item.Items = []wire.Item{b.outcome(wire.Capable, mark)}
-	return []wire.Item{item}
+	return item
 }

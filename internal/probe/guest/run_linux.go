@@ -85,8 +85,8 @@ func Run(plan wire.Plan) error {
 				return err
 			}
 			p.landmarkTrails()
-			if p.hold(); step.Arg == "" && p.mayBegin(wire.Survey) {
-				go p.walked()
+			if p.hold(); step.Arg == "" {
+				p.workAhead()
 			}
 		}
 	}
@@ -112,9 +112,6 @@ func (p *probe) do(step wire.Step) wire.Record {
 	case wire.Primitives:
 		r.Items = p.primitives()
 	case wire.Features:
-		if p.mayBegin(wire.Primitives) { // the readings have all gone out
-			go p.primitives()
-		}
 		r.Items = features()
 	case wire.Devices:
 		r.Items = devices(p.chars, p.plan.NoKVM)
@@ -131,10 +128,13 @@ func (p *probe) do(step wire.Step) wire.Record {
 	return r
 }
 
-// mayBegin reports whether a later step is worth beginning on another processor. Under a
-// filter, which could kill for it, the steps keep their order.
-func (p *probe) mayBegin(op wire.Op) bool {
-	return runtime.NumCPU() > 1 && slices.Contains(p.plan.Steps, wire.Step{Op: op}) && !filtered()
+// workAhead begins two long steps on another processor. Under a filter, which could kill
+// for them, the steps keep their order.
+func (p *probe) workAhead() {
+	planned := func(op wire.Op) bool { return slices.Contains(p.plan.Steps, wire.Step{Op: op}) }
+	if runtime.NumCPU() > 1 && planned(wire.Survey) && planned(wire.Primitives) && !filtered() {
+		go func() { p.walked(); p.primitives() }()
+	}
 }
 
 func (p *probe) landmarkTrails() survey.Trail {
