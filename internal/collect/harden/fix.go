@@ -113,7 +113,7 @@ func (j *job) search(ctx context.Context, candidates tighten.Changes) (*search, 
 // audit. The caller closes the trial.
 func (j *job) spell(ctx context.Context, changes tighten.Changes, left []rejection) (*Result, *trial, error) {
 	all := j.combine(changes)
-	t, err := prepare(ctx, j.target, j.method, all, j.Folder)
+	t, err := prepare(ctx, j.target, j.before, j.method, all, j.Folder)
 	off := assess.LayersToTry(j.before)
 	if j.method.Suggest != nil {
 		untried := changesOf(off)

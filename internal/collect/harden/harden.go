@@ -47,7 +47,7 @@ func Stack(ctx context.Context, t audit.Target, before evidence.Target, relaunch
 		}
 	}
 	try := func(layers ...string) bool {
-		trial := tryLayers(ctx, method, t, layers, relaunch)
+		trial := tryLayers(ctx, method, t, before, layers, relaunch)
 		trials = append(trials, trial)
 		return assess.TrialWorked(before, trial)
 	}
@@ -61,8 +61,8 @@ func Stack(ctx context.Context, t audit.Target, before evidence.Target, relaunch
 	return trials
 }
 
-func tryLayers(ctx context.Context, m tighten.Method, t audit.Target, layers []string, relaunch audit.Relaunch) evidence.Trial {
-	tr, err := prepare(ctx, t, m, changesOf(layers), "")
+func tryLayers(ctx context.Context, m tighten.Method, t audit.Target, before evidence.Target, layers []string, relaunch audit.Relaunch) evidence.Trial {
+	tr, err := prepare(ctx, t, before, m, changesOf(layers), "")
 	defer tr.close()
 	result := evidence.Trial{Layers: layers, Recipe: report.Recipe{Layers: layers, Snippets: tr.Snippets}, Attested: tr.attested}
 	var after evidence.Target

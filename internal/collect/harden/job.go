@@ -69,7 +69,7 @@ type outcome struct {
 // run launches one workload. watch is called with the id of the probe's process
 // before the workload starts, if that is recorded.
 func (j *job) run(ctx context.Context, doing string, changes tighten.Changes, workload []string, watch func(pid int)) (o outcome, err error) {
-	t, err := prepare(ctx, j.target, j.method, j.combine(changes), "")
+	t, err := prepare(ctx, j.target, j.before, j.method, j.combine(changes), "")
 	defer t.close()
 	if err != nil {
 		return o, err

@@ -32,7 +32,7 @@ type trial struct {
 }
 
 // prepare changes a target. The caller closes the trial, even after an error.
-func prepare(ctx context.Context, target audit.Target, m tighten.Method, changes tighten.Changes, folder string) (t *trial, err error) {
+func prepare(ctx context.Context, target audit.Target, before evidence.Target, m tighten.Method, changes tighten.Changes, folder string) (t *trial, err error) {
 	t = &trial{target: target, Request: tighten.Request{
 		Launcher: target.Launcher, Sources: target.Source.Files, Part: target.Source.Part, Folder: folder, Files: map[string]string{},
 	}}
@@ -62,7 +62,7 @@ func prepare(ctx context.Context, target audit.Target, m tighten.Method, changes
 		t.target.Driver, err = m.Apply(&t.Request, own)
 	}
 	if err == nil && len(around) > 0 {
-		err = t.wrap(around)
+		err = t.wrap(around, before)
 	}
 	return t, err
 }

@@ -12,14 +12,14 @@ import (
 
 	"github.com/sandgauge/sandgauge/internal/collect/harden/wrapper"
 	"github.com/sandgauge/sandgauge/internal/driver/tighten"
-	"github.com/sandgauge/sandgauge/internal/format/report"
+	"github.com/sandgauge/sandgauge/internal/format/evidence"
 )
 
 // unitTakes lists the kinds of change that can be put around any launcher.
 var unitTakes = append(slices.Clip(tighten.Layers), tighten.User, tighten.Unset, tighten.Memory, tighten.CPU)
 
 // wrap puts the changes around the launcher, as a systemd unit would.
-func (t *trial) wrap(changes tighten.Changes) (err error) {
+func (t *trial) wrap(changes tighten.Changes, before evidence.Target) (err error) {
 	var w wrapper.Settings
 	lines := []string{"[Service]"}
 	set := func(settings ...string) { lines = append(lines, settings...) }
@@ -49,7 +49,7 @@ func (t *trial) wrap(changes tighten.Changes) (err error) {
 			if w.PrivateUsers = true; os.Geteuid() == 0 {
 				w.User, w.Group, w.NoNewPrivs = tighten.Nobody, tighten.Nobody, true
 				set("# A user of its own is better than nobody.", "User=nobody")
-				if _, err := os.Stat("/dev/kvm"); err == nil && t.target.Engine.Class != report.Container {
+				if _, err := os.Stat("/dev/kvm"); err == nil && HasOwnKernel(before) {
 					w.KVMGroup = true
 					set("SupplementaryGroups=kvm")
 				}

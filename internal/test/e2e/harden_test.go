@@ -88,6 +88,19 @@ func TestHardenAVMM(t *testing.T) {
 	}
 }
 
+// An empty file stands for /dev/kvm. The script does not say which engine it starts.
+func TestOnlyAnEngineWithItsOwnKernelIsGivenKVM(t *testing.T) {
+	needRoot(t)
+	s := newShell(t).needNamespaces("bwrap").inNamespace("mkdir dev; mount -t tmpfs dev dev; cp -a /dev/null /dev/zero /dev/full /dev/*random /dev/tty dev; touch dev/kvm; mount --move dev /dev; rmdir dev")
+	launcher := writeFile(t, s.dir+"/launcher", "#!/bin/sh\nexec bwrap --unshare-pid --unshare-net --proc /proc --ro-bind $1 /p /p\n")
+	for line, given := range map[string]bool{"-- " + launcher: false, "qemu --timeout 10m --kernel " + needQEMU(t): true} {
+		target := s.report(0, "audit", strings.Fields(line)...).Targets[0]
+		if unit := snippet(t, target, "systemd"); !strings.Contains(unit, "User=nobody") || strings.Contains(unit, "SupplementaryGroups=kvm") != given {
+			t.Errorf("%s:\n%s", line, unit)
+		}
+	}
+}
+
 func TestALayerThatBreaksTheLauncher(t *testing.T) {
 	needRoot(t)
 	s := newShell(t).needNamespaces().inNamespace("")
