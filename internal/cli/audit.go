@@ -121,6 +121,9 @@ func (a *app) audit(ctx context.Context, f *auditFlags, targets []audit.Target) 
 		// processor from the engine.
 		debug.SetGCPercent(500)
 		opt.Answered = judging.begin
+	} else if !f.quick && len(targets) > 1 {
+		// Several tracers are open at once, at 5 MB each. A smaller heap makes room for them.
+		debug.SetGCPercent(40)
 	}
 
 	file := evidence.File{Kind: evidence.Kind, Schema: evidence.Schema, Tool: version(), Taken: time.Now().UTC().Truncate(time.Second)}

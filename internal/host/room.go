@@ -30,7 +30,7 @@ func CheckDescriptors() error {
 }
 
 // AtOnce returns how many sandboxes to measure at a time. More would eat into
-// each other's deadlines and descriptors, and each trace takes 6 MB.
+// each other's deadlines and descriptors, and each trace takes 5 MB.
 func AtOnce() int {
 	return max(1, min(max(runtime.NumCPU(), 2), 4, freeDescriptors()/descriptorsEach))
 }

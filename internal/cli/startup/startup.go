@@ -21,12 +21,15 @@ import (
 var WaitingProbe scratch.Source = payload.Waiting
 
 func init() {
+	if len(os.Args) < 2 || os.Args[1] != "audit" || !slices.Contains(os.Args, "--quick") {
+		return
+	}
 	// The libraries' tables fill the 4 MB at which the first collection would begin, and
-	// that would hold up the launch.
+	// that would hold up the launch. A full audit needs the room for its tracers.
 	usual := debug.SetGCPercent(200)
 	runtime.AddCleanup(new(*int), func(percent int) { debug.SetGCPercent(percent) }, usual)
 
-	if len(os.Args) > 1 && os.Args[1] == "audit" && slices.Contains(os.Args, "--quick") && !slices.Contains(os.Args, "--") {
+	if !slices.Contains(os.Args, "--") {
 		WaitingProbe = scratch.WriteAhead(payload.Waiting)
 		go func() {
 			_, _ = json.Marshal(specs.Spec{}) // the first call takes 1 ms to learn the type

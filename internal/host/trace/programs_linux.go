@@ -26,7 +26,7 @@ const (
 // The counters map holds rows of stripes of 64-bit counters, one for each syscall
 // number. Threads use different stripes, so that they seldom share a cache line.
 const (
-	stripes      = 4
+	stripes      = 2
 	numbers      = 512 // the last stands for all that are higher
 	countersSize = rows * stripes * numbers * 8
 
