@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"runtime"
 	"slices"
 	"strings"
@@ -131,6 +132,29 @@ func TestAFaultIsOneRowsReason(t *testing.T) {
 			// Two lists, two watches and the clean-up; a pod is made, and used or removed.
 			if calls := c.calls.Load(); calls > 5+3*2*2 {
 				t.Errorf("%s: %d requests for three nodes", fault, calls)
+			}
+		})
+	}
+}
+
+func TestARefusedWatch(t *testing.T) {
+	ev := sample(t)
+	refusals := 0
+	for _, c := range []struct {
+		name    string
+		refuses func(url.Values) bool
+		said    string
+	}{
+		// So does Kubernetes 1.34 on etcd 3.4.16, while no pod changes.
+		{"one that needs the newest state", func(q url.Values) bool { return q.Get("resourceVersion") != "0" }, ""},
+		{"the first two", func(url.Values) bool { refusals++; return refusals <= 2 }, ""},
+		{"all", func(url.Values) bool { return true }, "Too large resource version"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			cluster := newCluster(ev, nil, nodes("a", 1, node{})...)
+			cluster.refuses = c.refuses
+			if got := measure(t.Context(), t, cluster, true).Targets[0].Error; (got == "") != (c.said == "") || !strings.Contains(got, c.said) {
+				t.Errorf("%s: got %q, want %q", c.name, got, c.said)
 			}
 		})
 	}

@@ -38,6 +38,8 @@ type cluster struct {
 	nodes   []node
 	classes map[string]string
 	sample  evidence.Target
+	// refuses says which watches of pods get only an error, as an event.
+	refuses func(query url.Values) bool
 
 	calls atomic.Int64
 	// running counts the readers that are attached to, and most is its peak.
@@ -104,6 +106,8 @@ func (c *cluster) Get(ctx context.Context, path string) (kube.Stream, error) {
 				items = append(items, fields{"metadata": fields{"name": name}, "handler": handler})
 			}
 			_ = out.Encode(fields{"items": items})
+		case strings.HasSuffix(u.Path, "/pods") && c.refuses != nil && c.refuses(u.Query()):
+			_ = out.Encode(fields{"type": "ERROR", "object": fields{"kind": "Status", "status": "Failure", "message": "Timeout: Too large resource version"}})
 		case strings.HasSuffix(u.Path, "/pods"):
 			for {
 				select {

@@ -77,9 +77,9 @@ func Open(ctx context.Context, api API, c Config) *Session {
 	for _, namespace := range c.namespaces() {
 		base := "/api/v1/namespaces/" + namespace
 		s.watches.Go(func() {
-			s.watch(s.sighted, base+"/pods?watch=1&labelSelector="+url.QueryEscape(runLabel+"="+s.id), s.seePod)
+			s.watch(s.sighted, base+"/pods?labelSelector="+url.QueryEscape(runLabel+"="+s.id), s.seePod)
 		})
-		s.watches.Go(func() { s.watch(s.sighted, base+"/events?watch=1&fieldSelector=type%3DWarning", s.seeWarning) })
+		s.watches.Go(func() { s.watch(s.sighted, base+"/events?fieldSelector=type%3DWarning", s.seeWarning) })
 	}
 	if account := c.Template.account; account != "" {
 		// Unless the account is seen to forbid it, the user's pod gets a token.

@@ -2,8 +2,10 @@ package kube
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,28 +25,34 @@ type job struct {
 	warning string
 }
 
-// watch follows a path until ctx ends. However many nodes there are, nothing is
-// polled. A server ends a watch now and then, and a new one starts with the
-// present state.
+// watch follows a path and its selector until ctx ends. However many nodes there
+// are, nothing is polled. A server ends a watch now and then, and a new one starts
+// with the present state.
 func (s *Session) watch(ctx context.Context, path string, see func(deleted bool, o object)) {
 	const maxFailures, maxObject = 3, 4 << 20
+	// Version 0 starts from whatever the server has cached. Without it the server first
+	// waits for its cache to be proven current, which an older etcd cannot do.
+	path += "&watch=1&resourceVersion=0"
 	for failures := 0; ; {
 		stream, err := s.api.Get(ctx, path)
 		if err == nil {
 			lines := bufio.NewScanner(stream)
-			for lines.Buffer(nil, maxObject); lines.Scan(); {
+			for lines.Buffer(nil, maxObject); err == nil && lines.Scan(); {
 				var change struct {
 					Type   string
 					Object object
 				}
-				if json.Unmarshal(lines.Bytes(), &change) == nil && change.Type != "ERROR" {
+				// An error's status is a word where a pod's is an object. The rest is still decoded.
+				if unread := json.Unmarshal(lines.Bytes(), &change); change.Type == "ERROR" {
+					err = errors.New(change.Object.Message)
+				} else if unread == nil {
 					failures = 0
 					s.mu.Lock()
 					see(change.Type == "DELETED", change.Object)
 					s.mu.Unlock()
 				}
 			}
-			err = stream.Close()
+			err = cmp.Or(err, stream.Close())
 		}
 		if failures++; err == nil {
 			failures = 0
